@@ -44,9 +44,9 @@ libcore_la_SOURCES = lib/base/arena.c lib/base/arena.h lib/base/buf.c lib/base/b
 	lib/launch/choose.h lib/launch/code.c lib/launch/code.h lib/launch/context.c \
 	lib/launch/context.h lib/launch/counters.c lib/launch/create.c lib/launch/driver.c \
 	lib/launch/driver.h lib/launch/generic.c lib/launch/generic.h lib/launch/handles.h \
-	lib/launch/launch.c lib/launch/open.c lib/launch/preload.c lib/launch/record.c \
-	lib/launch/record.h lib/launch/variant.c lib/launch/variant.h lib/launch/want.c \
-	lib/launch/want.h
+	lib/launch/launch.c lib/launch/open.c lib/launch/preload.c lib/launch/prime.c \
+	lib/launch/prime.h lib/launch/record.c lib/launch/record.h lib/launch/variant.c \
+	lib/launch/variant.h lib/launch/want.c lib/launch/want.h
 nodist_libcore_la_SOURCES = embedded.c
 libcore_la_LIBADD = $(system_libs)
 

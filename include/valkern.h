@@ -226,9 +226,9 @@ void valkern_call_free(valkern_call *call);
 
 /* Does ahead of time, in the current context, everything that could make a launch wait: compiles if
  * the policy allows, loads the variants and the generic build, raises the stack limit, and launches
- * one kernel that does nothing, which sets up printf and assert. `sizes`
- * holds `count` sets, one after another. NULL and 0 mean every set stored in the packs and the
- * cache. All sets are tried; the status is that of the first which no build can serve. */
+ * one kernel that does nothing, which sets up printf, assert and any heap that the builds use.
+ * `sizes` holds `count` sets, one after another. NULL and 0 mean every set stored in the packs and
+ * the cache. All sets are tried; the status is that of the first which no build can serve. */
 int valkern_preload(valkern_kernel *kernel, const int *sizes, size_t count);
 
 /* While `on`, no launch loads code, raises the stack limit or waits for a compiler. It runs a build

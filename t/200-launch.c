@@ -22,6 +22,11 @@ static const char source[] =
     "    VAL_BLOCK(1); VAL_GRID(1); VAL_LOCAL(char, stack, n);\n"
     "    stack[count] = 1; *out = stack[rows];\n"
     "}\n"
+    "VAL_KERNEL(heap, char *out, VAL(n), unsigned long count, short rows) {\n"
+    "#if VAL_FIXED\n"
+    "    if (n == 2) *(char **)out = new char[count];\n"
+    "#endif\n"
+    "}\n"
     "VAL_KERNEL(bare, char *out, VAL(n), unsigned long count, short rows) {\n"
     "#if VAL_FIXED\n"
     "    static_assert(n != 13, \"unlucky\");\n"
@@ -263,6 +268,20 @@ static void stacks_and_holds(void)
     IS(build(800), 'v', "and does the others");
 }
 
+static void heaps(void)
+{
+    for (int stored = 0; stored < 2; stored++) {
+        start("heap", NULL);
+        MUST(valkern_preload(kernel, (int[]){1}, 1));
+        OK(last->ptx && !last->heap, "a preload leaves the device's heap alone");
+        MUST(valkern_preload(kernel, (int[]){2}, 1));
+        OK(last->heap, "until a %s build uses it", stored ? "stored" : "new");
+    }
+    int launches = standin.launches;
+    MUST(valkern_preload(kernel, (int[]){1}, 1));
+    IS(standin.launches, launches, "and sets it up once");
+}
+
 static void full_gpu(const char *policy, int then)
 {
     start("k", LIST(policy));
@@ -310,6 +329,7 @@ int main(void)
     one_dimension();
     fallbacks();
     stacks_and_holds();
+    heaps();
     full_gpu("policy=generic", 'g');
     full_gpu("policy=wait", 'v');
     full_gpu("policy=background", 'v');

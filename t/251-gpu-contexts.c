@@ -160,16 +160,17 @@ static bool meets(valkern_kernel *meet, const CUstream *streams, int n)
 }
 
 /* Each step does one more thing for the first time, so a failure names what waited. */
-static void hold(void)
+static void hold(const char *option)
 {
     valkern_kernel *meet;
     CUstream streams[2];
     open_probe("policy=background");
-    MUST(valkern_kernel_from_file(cache, DIALECT, "meet", NULL, &meet));
+    MUST(valkern_kernel_from_file(cache, DIALECT, "meet", LIST(option), &meet));
     for (int i = 0; i < 2; i++)
         CU(cuStreamCreate, (&streams[i], CU_STREAM_NON_BLOCKING));
     MUST(valkern_preload(meet, (int[]){1, 2}, 2) || valkern_hold(cache, 1));
-    OK(meets(meet, streams, 1), "under hold, a variant runs beside itself on a new stream");
+    OK(meets(meet, streams, 1), "%s: under hold, a variant runs beside itself on a new stream",
+       option);
     OK(meets(meet, streams, 2), "so does a preloaded variant's first launch");
     OK(meets(meet, streams, 9), "and a new size, in the generic build's first launch");
     MUST(valkern_wait(cache, -1));
@@ -205,7 +206,10 @@ int main(void)
     tap_begin();
     atexit(close_at_exit);
     tap_need_gpu();
-    hold();
+    hold("-UHEAP");
+    IS(TRY(cuCtxSetLimit, (CU_LIMIT_MALLOC_HEAP_SIZE, 16 << 20)), CUDA_SUCCESS,
+       "the heap's size can still be set");
+    hold("-DHEAP");
     contexts("policy=generic");
     contexts("policy=wait");
     for (int mode = 0; mode < 3; mode++)

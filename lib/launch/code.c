@@ -55,7 +55,7 @@ static int load_image(struct vk_code *code, const char *image, const char *symbo
 }
 
 int vk_code_load(const struct vk_entry *entry, bool ptx, const struct vk_shape *shape,
-                 const struct vk_context *context, struct vk_code **code)
+                 struct vk_context *context, struct vk_code **code)
 {
     struct vk_buf image = {0};
     if (!(*code = calloc(1, sizeof **code)))
@@ -66,8 +66,10 @@ int vk_code_load(const struct vk_entry *entry, bool ptx, const struct vk_shape *
     vk_buf_free(&image);
     unsigned own = (*code)->resources.static_bytes;
     (*code)->dynamic_limit = own < context->shared_limit ? context->shared_limit - own : 0;
-    if (!status)
+    if (!status) {
+        context->uses_heap |= entry->uses_heap;
         return VALKERN_OK;
+    }
     vk_code_free(*code, true);
     *code = NULL;
     return vk_fail(status < 0 ? VALKERN_ERROR_FILE : status, "%s for %s: %s",

@@ -29,10 +29,10 @@ struct vk_code {
     struct vk_code *next;
 };
 
-/* Loads an entry's cubin or PTX into the current context, which waits for its running kernels. A
- * variant's grid is read against `shape`, if there is one. */
+/* Loads an entry's cubin or PTX into the current context, which waits for its running kernels; the
+ * caller holds its `stop`. A variant's grid is read against `shape`, if there is one. */
 int vk_code_load(const struct vk_entry *entry, bool ptx, const struct vk_shape *shape,
-                 const struct vk_context *context, struct vk_code **code);
+                 struct vk_context *context, struct vk_code **code);
 void vk_code_free(struct vk_code *code, bool unload);
 
 /* Lets the function take all the shared memory there is. Setting it once, to the most, means that

@@ -14,8 +14,10 @@ struct vk_context {
     int device;
     vk_arch arch;
     unsigned shared_limit; /* for one block */
-    size_t primed_stack;   /* the stack limit at the last vk_context_prime() */
-    pthread_mutex_t stop;  /* held during a load */
+    pthread_mutex_t stop;  /* held during a load; guards the rest */
+    bool uses_heap;        /* some loaded build does */
+    bool primed_heap;      /* that, and the stack limit, at the last vk_prime() */
+    size_t primed_stack;
 };
 
 struct vk_contexts {
@@ -49,10 +51,6 @@ bool vk_is_capturing(vk_cu_stream stream);
 size_t vk_stack_limit(void);
 /* Raises it to at least `bytes`, which waits for every running kernel. */
 int vk_stack_raise(struct vk_context *context, size_t bytes);
-
-/* A generic build's first launch can wait for running kernels, presumably to set up printf and
- * assert, which each one can call. This tries to take that wait now. */
-int vk_context_prime(struct vk_context *context);
 
 /* The architecture that a kernel created now is likely to run on, or 0 if there is no GPU. */
 vk_arch vk_likely_arch(void);

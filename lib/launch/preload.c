@@ -3,6 +3,7 @@
 
 #include "base/os.h"
 #include "launch/choose.h"
+#include "launch/prime.h"
 
 /* Sets of sizes, each VALKERN_MAX_SIZES ints long, in the order of a key. */
 struct sets {
@@ -86,9 +87,9 @@ static int preload_at(struct vk_site *site, const int *sizes, size_t count)
             vk_buf_puts(&first_error, valkern_error());
         }
     }
-    if (!status && !site->kernel->cache->held && vk_context_prime(site->context))
+    if (!status && !site->kernel->cache->held && vk_prime(site->context))
         vk_warn(&site->kernel->cache->base.log, "preload", "prime",
-                "the first launch of a kernel with printf or assert may still wait: %s",
+                "the first launch of a kernel with printf, assert or malloc may still wait: %s",
                 valkern_error());
     if (first)
         status = vk_fail(first, "%s", first_error.size ? first_error.data : "out of memory");

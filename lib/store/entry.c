@@ -30,7 +30,8 @@ enum {
     TAG_GRID = 10,
     TAG_NOTES = 11,
     TAG_CUBIN = 12,
-    TAG_PTX = 13
+    TAG_PTX = 13,
+    TAG_HEAP = 14
 };
 enum { RESOURCE_COUNT = sizeof(struct vk_resources) / sizeof(unsigned) };
 
@@ -126,6 +127,8 @@ int vk_entry_encode(struct vk_entry *entry, const struct vk_entry *draft)
         put_if_any(out, TAG_NOTES, draft->notes);
         put_if_any(out, TAG_CUBIN, draft->cubin);
         put_if_any(out, TAG_PTX, draft->ptx);
+        if (draft->uses_heap)
+            vk_field_put_number(out, TAG_HEAP, 1);
     }
     if (out->failed)
         return vk_no_memory();
@@ -180,6 +183,7 @@ static bool decode_build(struct vk_entry *entry, struct vk_span fields)
     entry->notes = vk_field_find(fields, TAG_NOTES);
     entry->cubin = vk_field_find(fields, TAG_CUBIN);
     entry->ptx = vk_field_find(fields, TAG_PTX);
+    entry->uses_heap = vk_field_number(vk_field_find(fields, TAG_HEAP)) != 0;
     return entry->size_count >= 0 && entry->symbol && entry->arch && entry->arch < 65536 &&
            entry->cubin.size && entry->resources.pool_align;
 }

@@ -67,6 +67,7 @@ struct vk_entry {
     const char *grid;          /* a variant's VAL_GRID, with only parameters left in it */
     struct vk_span notes;      /* of a dialect kernel's generic build */
     struct vk_span cubin, ptx; /* packed */
+    bool uses_heap;            /* it calls the device's malloc() or free() */
 };
 
 /* Encodes what `draft` says, as a new entry. */

@@ -322,6 +322,7 @@ int vk_build(const struct vk_request *request, const struct vk_unit *unit, unsig
         draft->params = vk_buf_span(&build.params);
         draft->grid = build.grid.data;
         draft->notes = vk_buf_span(&build.notes);
+        draft->uses_heap = vk_cubin_uses_heap(vk_buf_span(&build.output.cubin));
         draft->cubin = vk_buf_span(&cubin);
         draft->ptx = vk_buf_span(&build.ptx);
         status = vk_entry_encode(entry, draft);

@@ -109,6 +109,17 @@ struct vk_span vk_cubin_code(struct vk_span cubin, const char *symbol)
     return contents(cubin, find_section(cubin, ".text.", symbol));
 }
 
+bool vk_cubin_uses_heap(struct vk_span cubin)
+{
+    struct symbols symbols = symbols_of(cubin);
+    Elf64_Sym symbol;
+    const char *name;
+    for (size_t i = 0; (name = symbol_at(symbols, i, &symbol)); i++)
+        if (symbol.st_shndx == SHN_UNDEF && (!strcmp(name, "malloc") || !strcmp(name, "free")))
+            return true;
+    return false;
+}
+
 static int list_params(struct vk_span info, struct vk_buf *params)
 {
     unsigned *sizes = calloc(MOST_PARAMETERS, sizeof *sizes);

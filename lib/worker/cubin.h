@@ -9,6 +9,9 @@
 int vk_cubin_describe(struct vk_span cubin, vk_arch arch, const char *symbol,
                       struct vk_resources *resources, struct vk_buf *params);
 
+/* Whether the code calls the device's malloc() or free(). */
+bool vk_cubin_uses_heap(struct vk_span cubin);
+
 /* A kernel's machine code. */
 struct vk_span vk_cubin_code(struct vk_span cubin, const char *symbol);
 

@@ -176,6 +176,13 @@ VAL_KERNEL(meet, VAL(n), volatile int *flag, int set)
     VAL_GRID(1);
     VAL_SHARED(int, scratch, n);
     scratch[n - 1] = set;
+#ifdef HEAP
+    if (n > 1) {
+        volatile int *cell = new int(set);
+        scratch[n - 1] = *cell;
+        delete cell;
+    }
+#endif
     if (set)
         flag[0] = scratch[n - 1];
     const long long start = clock64();

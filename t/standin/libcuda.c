@@ -355,6 +355,7 @@ __attribute__((noinline)) static vk_cu_result check_launch(vk_cu_function functi
     struct standin_launch *last = &latest;
     *last = (struct standin_launch){function->symbol,
                                     image->ptx,
+                                    image->ptx && strstr(image->bytes, " malloc("),
                                     image->arch,
                                     image->answer,
                                     {grid[0], grid[1], grid[2]},

@@ -14,7 +14,7 @@
 
 struct standin_launch {
     const char *symbol;
-    bool ptx;
+    bool ptx, heap; /* PTX; and PTX that calls malloc() */
     int arch;
     int answer; /* the image's `__device__ int answer`, or -1 */
     unsigned grid[3], block[3], dynamic_bytes, static_bytes;
