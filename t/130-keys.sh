@@ -32,7 +32,7 @@ STANDIN_GPUS=80 gives 'and the architecture' 221 1 "${usual[@]}"
 STANDIN_GPUS=86 gives 'though a lower one of the same major version serves' 221 0 "${usual[@]}"
 
 cp -r tree 'moved tree' && cp -r elsewhere other && cp -r cache copied && touch -d 2001-01-01 other/far.h
-VALKERN_CACHE=$scratch/copied HOME=/nowhere LC_ALL=POSIX gives 'a moved tree and cache, other times, options in another order: all hits' \
+VALKERN_CACHE=$scratch/copied HOME=/dev/null/home LC_ALL=POSIX gives 'a moved tree and cache, other times, options in another order: all hits' \
     221 0 '-D OPTION=0' "--include-path=$scratch/other" "-I${CUDA_HOME:-/usr/local/cuda}/include" "file=$scratch/moved tree/src/k.cu:probe"
 
 cp "$top/t/data/probe.cu" clean.cu

@@ -140,7 +140,7 @@ static void limits(int build)
 
 struct racer {
     valkern_kernel *kernel;
-    int n, failures;
+    int n, rounds, failures;
     CUdeviceptr out;
     CUstream stream;
 };
@@ -151,15 +151,16 @@ static void *race(void *argument)
     CUcontext context;
     CU(cuStreamGetCtx, (racer->stream, &context));
     CU(cuCtxSetCurrent, (context));
-    for (int i = 0; i < 100; i++)
+    for (int i = 0; i < racer->rounds; i++)
         racer->failures += !sums_bytes(racer->kernel, racer->n, racer->out, racer->stream);
     return NULL;
 }
 
-static void two_threads(void)
+static void two_threads(int rounds)
 {
     valkern_kernel *kernel = kernel_of(0, DIALECT, "bytes", NULL);
-    struct racer racers[] = {{kernel, 4 << 10, 0, out}, {kernel, 96 << 10, 0, out + 4096}};
+    struct racer racers[] = {{kernel, 4 << 10, rounds, 0, out},
+                             {kernel, 96 << 10, rounds, 0, out + 4096}};
     pthread_t threads[2];
     for (int i = 0; i < 2; i++) {
         CU(cuStreamCreate, (&racers[i].stream, CU_STREAM_NON_BLOCKING));
@@ -252,7 +253,7 @@ static void headers(int build)
        builds[build]);
 }
 
-/* An argument names a cache to use, so that a run under compute-sanitizer compiles nothing. */
+/* For runs under compute-sanitizer, an argument names a cache to share, and cuts the repeats. */
 int main(int argc, char **argv)
 {
     tap_begin();
@@ -276,7 +277,7 @@ int main(int argc, char **argv)
         forms(build);
         aligned(build);
     }
-    two_threads();
+    two_threads(argc > 1 ? 2 : 100);
     registers();
     IS(TRY(cuCtxSynchronize, ()), CUDA_SUCCESS, "the context has survived it all");
     for (int build = 0; build < 4; build++)

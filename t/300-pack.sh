@@ -115,7 +115,8 @@ if command -v mdb_stat >/dev/null; then
 fi
 
 mkdir frozen && cp app.valpack frozen && chmod 444 frozen/* && chmod 555 frozen
-HOME=/nowhere TMPDIR=$PWD VALKERN_PACKS=frozen/app.valpack run standin env -u VALKERN_CACHE -u XDG_CACHE_HOME drive -DEXTRA=1 name=probe 3 9 wait 9
+# Run by root, the real driver would create a home that is merely absent.
+HOME=/dev/null/home TMPDIR=$PWD VALKERN_PACKS=frozen/app.valpack run standin env -u VALKERN_CACHE -u XDG_CACHE_HOME drive -DEXTRA=1 name=probe 3 9 wait 9
 ok 'with no home, a read-only pack serves, and a private folder takes the rest' ended 0 '3 variant' '9 variant' "using $PWD/valkern-"
 is 'nothing is put beside the pack' "$(ls -A frozen)" app.valpack
 if unshare -rm true 2>/dev/null; then

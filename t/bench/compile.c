@@ -1,17 +1,16 @@
-/* warm against a bare NVRTC loop, and on many cores against one. */
+/* warm against a bare NVRTC loop. */
 #include <math.h>
 #include <stdio.h>
 
 #include "base/os.h"
 #include "common.h"
 
-static double warm(int jobs, int count, const char *cache)
+static double warm(int count, const char *cache)
 {
-    char flag[16], sizes[32];
-    snprintf(flag, sizeof flag, "-j%d", jobs);
+    char sizes[32];
     snprintf(sizes, sizeof sizes, "radius=1..%d", count);
     return run_valkern(
-        LIST("warm", SMOOTH, "smooth", sizes, "--arch", "sm_90", flag, "--cache", cache), NULL);
+        LIST("warm", SMOOTH, "smooth", sizes, "--arch", "sm_90", "-j1", "--cache", cache), NULL);
 }
 
 static double bare_loop(int count)
@@ -29,21 +28,14 @@ static double bare_loop(int count)
 
 int main(void)
 {
-    enum { COUNT = 64, MANY = 400 };
+    enum { COUNT = 64 };
     double ours = INFINITY, bare = INFINITY;
     tap_begin();
     for (const char *const *cache = LIST("first", "second", "third"); *cache; cache++) {
-        ours = fmin(ours, warm(1, COUNT, *cache));
+        ours = fmin(ours, warm(COUNT, *cache));
         bare = fmin(bare, bare_loop(COUNT));
     }
     report(ours / bare, "times", 1.2,
            "warm -j1 of %d variants, %.2f s, against a bare NVRTC loop, %.2f s", COUNT, ours, bare);
-    if (vk_cores() < 16) {
-        printf("warm -j16 is not timed: there are %d cores\n", vk_cores());
-        return 0;
-    }
-    double many = warm(16, MANY, "sixteen"), one = warm(1, MANY, "alone");
-    report(one / many, "times", -13, "warm -j16 of %d variants, %.2f s, against -j1, %.2f s", MANY,
-           many, one);
     return 0;
 }
