@@ -92,9 +92,9 @@ static void aligned(int build)
     valkern_kernel *kernels[] = {kernel_of(build, DIALECT, "aligned", NULL),
                                  kernel_of(build, DIALECT, "aligned", "-DOWN_ALIGN=512")};
     int faults = 0, found;
-    for (int i = 0; i < 12; i++) {
-        valkern_kernel *kernel = kernels[i / 8];
-        int n = (int[]){1, 7, 33, 401, 7, 401}[i / 2], extra = i % 2 * 127;
+    for (int i = 0; i < 18; i++) {
+        valkern_kernel *kernel = kernels[i / 12];
+        int n = (int[]){1, 7, 33, 401, 7, 401}[i / 3], extra = (int[]){0, 127, 131}[i % 3];
         valkern_config config = {sizeof config, .grid = {1}, .block = {1}, .shared_bytes = extra};
         MUST(VALKERN_LAUNCH_WITH(kernel, &config, NULL, n, extra, out));
         gpu_take(&found, out, sizeof found);
@@ -170,6 +170,15 @@ static void two_threads(int rounds)
         pthread_join(threads[i], NULL);
     IS(racers[0].failures + racers[1].failures, 0,
        "two threads launch one generic build with 4 KiB and 96 KiB");
+
+    /* The order of events that the threads seldom hit. */
+    valkern_call *call;
+    MUST(valkern_resolve(kernel, NULL, NULL, (void *[]){&racers[1].n, &out}, &call));
+    MUST(!sums_bytes(kernel, racers[0].n, out, NULL));
+    IS(TRY(cuLaunchKernel, (call->function, 1, 1, 1, call->block[0], 1, 1,
+                            call->dynamic_shared_bytes, NULL, call->args, NULL)),
+       CUDA_SUCCESS, "a small launch does not take room from a large one that is about to start");
+    valkern_call_free(call);
 }
 
 static bool runs_hungry(valkern_kernel *kernel, int n, unsigned threads)
