@@ -133,13 +133,14 @@ VAL_KERNEL(gemm, VAL(m), VAL(n), VAL(k), T alpha, const T *a, long long stride_a
 #endif
     {
         // A thread's rows, in runs that one load can fetch, and its columns are interleaved with
-        // its team's. Those past the edge repeat the last.
+        // its team's. Those past the edge repeat the last. Where a warp's matrices start one bank
+        // apart, interleaved rows would collide, so a thread takes neighbouring ones.
         const int run = VAL_FIXED && m % LANES == 0 && rows % LANES == 0 ? LANES : 1;
         const int matrix = threadIdx.x / (down * across), top = threadIdx.x % down,
                   left = threadIdx.x / down % across;
-        const auto row = [&](int i) {
-            return min(top + i / run * down, m / run - 1) * run + i % run;
-        };
+        const bool together = VAL_FIXED && team < 32 && span_a % 32 == 1;
+        const auto run_of = [&](int i) { return together ? top * rows + i : top + i / run * down; };
+        const auto row = [&](int i) { return min(run_of(i), m / run - 1) * run + i % run; };
         const auto column = [&](int j) { return min(left + j * across, n - 1); };
         T sum[MOST_COLUMNS][MOST_ROWS] = {};
         if (matrix < count) {
@@ -166,7 +167,7 @@ VAL_KERNEL(gemm, VAL(m), VAL(n), VAL(k), T alpha, const T *a, long long stride_a
 #pragma unroll
             for (int i = 0; i < MOST_ROWS; i++)
                 if (i < rows && j < columns && matrix < count && left + j * across < n &&
-                    top + i / run * down < m / run)
+                    run_of(i) < m / run)
                     all_c[matrix * span_c + column(j) * pitch_c + row(i)] = alpha * sum[j][i];
     }
     __syncthreads();
