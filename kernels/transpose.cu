@@ -36,41 +36,68 @@ VAL_KERNEL(transpose, VAL(tile), const T *in, long long stride_in, T *out, long 
            long long rows, long long columns)
 {
     VAL_REQUIRE(tile >= 1 && tile <= 64);
+    // A float tile has twice the columns, so that as many bytes are on their way in both types.
+    VAL_LET(wide, tile * LANES / 2);
+    // One warp moves a whole run, `across` elements at a time.
+    VAL_LET(across, val::min(tile, 32));
     VAL_LET(lines, val::ceil_div(tile, 8));
-    VAL_LET(reach, 2 * tile * lines);
+    VAL_LET(reach, 4 * across * lines);
     // Writing part of a 32-byte sector is slow, so each run of `out` moves back to where one
     // starts. For that a block also reads a few rows above its tile.
     VAL_LET(sector, tile % (2 * LANES) ? 1 : 2 * LANES);
-    VAL_BLOCK(tile, lines);
+    VAL_BLOCK(across, lines);
     VAL_GRID(val::min(rows, columns) <= 0 ? 0
              : val::min(rows, columns) <= tile / 8
                  ? val::ceil_div(val::max(rows, columns), reach)
-                 : val::ceil_div(rows + sector - 1, tile) * val::ceil_div(columns, tile));
+                 : val::ceil_div(rows + sector - 1, tile) * val::ceil_div(columns, wide));
     // An odd pitch puts the elements of a column on different banks.
-    VAL_SHARED(T, turned, sector - 1 + tile, tile | 1);
+    VAL_SHARED(T, turned, sector - 1 + tile, wide | 1);
 
     if (val::min(rows, columns) <= tile / 8)
-        return turn_thin(in, stride_in, out, stride_out, rows, columns, reach, tile * lines);
+        return turn_thin(in, stride_in, out, stride_out, rows, columns, reach, across * lines);
 
-    const unsigned down = val::ceil_div(rows + sector - 1, tile);
+    const unsigned down = (unsigned long long)(rows + sector - 2 + tile) / tile;
     const long long top = (long long)(blockIdx.x % down) * tile;
-    const long long left = (long long)(blockIdx.x / down) * tile;
+    const long long left = (long long)(blockIdx.x / down) * wide;
     const unsigned start = (size_t)out / sizeof(T), step = stride_out;
     const int above = top > 0 && (start | step) % sector ? sector - 1 : 0;
-    const int height = val::min(rows - top, tile), width = val::min(columns - left, tile);
+    const int height = val::min(rows - top, tile), width = val::min(columns - left, wide);
     const int x = threadIdx.x, y = threadIdx.y;
     in += (top + y) * stride_in + left + x;
     out += (left + y) * stride_out + top;
 
+    // Rows need not be aligned, and asynchronous copies of 4 bytes are slow. So a thread starts all
+    // its loads into registers before it uses one. Tests that leave out x and y fold in a variant.
+    constexpr int HELD = 9, PIECES = LANES;
     VAL_UNROLL
-    for (int line = 1 - sector; line < tile; line += lines)
-        if (y + line >= -above && y + line < height && x < width)
-            stage::fetch(&turned[sector - 1 + y + line][x], in + line * stride_in);
-    stage::wait();
-    VAL_UNROLL
-    for (int line = 0; line < tile; line += lines) {
-        const int i = x - (start + (y + line) * step) % sector;
-        if (y + line < width && i >= -above && i < height)
-            out[line * stride_out + i] = turned[sector - 1 + i][y + line];
+    for (int first = 1 - sector; first < tile; first += HELD * lines) {
+        T held[HELD][PIECES];
+#pragma unroll
+        for (int r = 0; r < HELD; r++)
+#pragma unroll
+            for (int piece = 0; piece < PIECES; piece++) {
+                const int line = first + r * lines, j = piece * across;
+                const bool inside = line < tile && (!VAL_FIXED || j < wide) &&
+                                    (line >= 0 || y + line >= -above) && y + line < height &&
+                                    x + j < width;
+                held[r][piece] = inside ? __ldg(in + line * stride_in + j) : 0;
+            }
+#pragma unroll
+        for (int r = 0; r < HELD; r++)
+#pragma unroll
+            for (int piece = 0; piece < PIECES; piece++) {
+                const int line = first + r * lines, j = piece * across;
+                if (y + line < tile && x + j < wide)
+                    turned[sector - 1 + y + line][x + j] = held[r][piece];
+            }
     }
+    __syncthreads();
+    VAL_UNROLL
+    for (int line = 0; line < wide; line += lines)
+#pragma unroll
+        for (int piece = 0; piece < 2; piece++) {
+            const int place = x + piece * across, i = place - (start + (y + line) * step) % sector;
+            if (place < tile && y + line < width && i >= -above && i < height)
+                out[line * stride_out + i] = turned[sector - 1 + i][y + line];
+        }
 }
