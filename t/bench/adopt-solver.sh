@@ -1,5 +1,6 @@
 #!/bin/bash
 # Builds and runs adopt-solver.c on 1 and 4 ranks. SOLVER_SECONDS is the time for each of its cases.
+# Cold compiles vary by more than the target's 3 %, so a case needs several rounds.
 # shellcheck source=t/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
 # shellcheck source=t/data/adopt/tools.sh
@@ -18,5 +19,5 @@ done
 valkern pack -o solver.valpack >/dev/null
 unset VALKERN_CACHE # it would override each run's own cold folder
 for ranks in 1 4; do
-    on_ranks "$ranks" ./solver "$kernels" solver.valpack "${SOLVER_SECONDS:-8}"
+    on_ranks "$ranks" ./solver "$kernels" solver.valpack "${SOLVER_SECONDS:-30}"
 done
