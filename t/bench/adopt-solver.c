@@ -7,13 +7,20 @@
 
 #include "cg.h"
 
-enum { GENERIC, WAIT, BACKGROUND, PACK, WAYS, MOST_ROUNDS = 15, ORDER = 7 };
+enum { GENERIC, WAIT, BACKGROUND, PACK, WAYS, MOST_ROUNDS = 32, ORDER = 7 };
 
 static int rank, ranks;
 
 static int compare(const void *a, const void *b)
 {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Sorts the values. */
+static double median_of(double *values, int count)
+{
+    qsort(values, (size_t)count, sizeof *values, compare);
+    return (values[count / 2] + values[(count - 1) / 2]) / 2;
 }
 
 static struct cg_result solve(const struct problem *problem, int way, char **argv)
@@ -44,35 +51,35 @@ static struct cg_result solve(const struct problem *problem, int way, char **arg
 static void measure(const char *name, int elements, double budget, char **argv)
 {
     struct problem problem;
-    double times[WAYS][MOST_ROUNDS], median[WAYS], spent = 0;
+    double times[WAYS][MOST_ROUNDS], iterating[WAYS][MOST_ROUNDS], median[WAYS], spent = 0;
     int rounds = 0, iterations = 0;
     if (problem_make(&problem, ORDER, elements, rank, ranks))
         MPI_Abort(MPI_COMM_WORLD, 1);
     solve(&problem, PACK, argv); /* wakes the GPU and MPI */
     do {
         for (int turn = 0; turn < WAYS; turn++) {
-            int way = (turn + rounds) % WAYS;
+            /* In four rounds each way follows each other, whose workers may still be ending. */
+            int way = ((const int[]){0, 1, 3, 2}[turn] + rounds) % WAYS;
             struct cg_result result = solve(&problem, way, argv);
             spent += times[way][rounds] = result.seconds;
+            iterating[way][rounds] = result.seconds - result.creating;
             iterations = result.iterations;
         }
     } while (++rounds < MOST_ROUNDS && spent + spent / rounds < budget);
     problem_free(&problem);
     if (rank)
         return;
-    for (int way = 0; way < WAYS; way++) {
-        qsort(times[way], (size_t)rounds, sizeof(double), compare);
-        median[way] = (times[way][rounds / 2] + times[way][(rounds - 1) / 2]) / 2;
-    }
+    for (int way = 0; way < WAYS; way++)
+        median[way] = median_of(times[way], rounds);
     double better = median[GENERIC] < median[WAIT] ? median[GENERIC] : median[WAIT];
     double excess = 100 * (median[BACKGROUND] / better - 1);
     printf("solver, %d rank%s, %s run (order %d, %d^3 elements, %d iterations; median of %d)\n",
            ranks, ranks == 1 ? "" : "s", name, ORDER, elements, iterations, rounds);
     for (int way = 0; way < WAYS; way++)
         printf(
-            "  %-18s %7.3f s   (%.3f to %.3f)\n",
+            "  %-18s %7.3f s   (%.3f to %.3f)   %.3f s after creating the kernels\n",
             (const char *[]){"cold, generic", "cold, wait", "cold, background", "from a pack"}[way],
-            median[way], times[way][0], times[way][rounds - 1]);
+            median[way], times[way][0], times[way][rounds - 1], median_of(iterating[way], rounds));
     printf(
         "  background over the better of generic and wait: %+.1f %%   target: at most +3 %%   %s\n",
         excess, excess <= 3 ? "met" : "MISSED");

@@ -208,9 +208,11 @@ struct cg_result cg_solve(const struct problem *problem, const struct cg_options
     s.assemble = create(&s, options->kernels, "assemble");
     s.advance = create(&s, options->kernels, "advance");
     s.redirect = create(&s, options->kernels, "redirect");
+    result.creating = MPI_Wtime() - start;
     iterate(&s, options->tolerance, &result);
     result.seconds = MPI_Wtime() - start;
     MPI_Allreduce(MPI_IN_PLACE, &result.seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, &result.creating, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
 
     /* Stopping at the tolerance leaves an error of its own, of about that size. */
     result.error = largest_error(&s);

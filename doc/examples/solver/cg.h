@@ -18,6 +18,7 @@ struct cg_result {
                       be */
     double residual, error;
     double seconds;            /* from valkern_open() to the last iteration, on the slowest rank */
+    double creating;           /* those of them that passed before every rank had its kernels */
     valkern_counters counters; /* this rank's */
 };
 

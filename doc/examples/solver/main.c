@@ -32,7 +32,8 @@ static void report(const struct problem *problem, int ranks, const struct cg_res
     printf("%s the known solution: %d iterations, residual %.1e, largest error %.1e\n",
            result->converged ? "converged to" : "FAILED to reach", result->iterations,
            result->residual, result->error);
-    printf("time to solution: %.3f s\n", result->seconds);
+    printf("time to solution: %.3f s, %.3f of them to create the kernels\n", result->seconds,
+           result->creating);
     printf("rank 0: %llu variant and %llu generic launches; variants: %llu from packs, %llu from "
            "the cache, %llu compiled\n",
            c->variant_launches, c->generic_launches, c->pack_hits, c->cache_hits, c->compiles);

@@ -28,5 +28,5 @@ build_solver() {
 on_ranks() {
     ASAN_OPTIONS=${ASAN_OPTIONS:+$ASAN_OPTIONS:}detect_leaks=0:protect_shadow_gap=0 \
         OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader \
-        timeout 120 mpirun --oversubscribe --bind-to none -n "$@" </dev/null
+        timeout "${ranks_timeout:-120}" mpirun --oversubscribe --bind-to none -n "$@" </dev/null
 }
