@@ -42,6 +42,16 @@ void report(double figure, const char *unit, double target, const char *format, 
     putchar('\n');
 }
 
+void report_aside(double figure, const char *unit, const char *format, ...)
+{
+    va_list args;
+    printf("%8.3f %-23s ", figure, unit);
+    va_start(args, format);
+    vprintf(format, args);
+    va_end(args);
+    putchar('\n');
+}
+
 double run_valkern(const char *const *argv, double *megabytes)
 {
     const char *words[32] = {BUILD_DIR "/valkern"};

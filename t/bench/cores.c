@@ -53,7 +53,6 @@ int main(void)
     double median = quantile(many, TURNS, 0.5);
     report(one / median, "times", -13, "warm -j16 of 320 variants, %.2f s, against -j1, %.2f s",
            median, one);
-    printf("%8.3f %-23s 16 processes of bare NVRTC, against one\n", quantile(gains, TURNS, 0.5),
-           "times");
+    report_aside(quantile(gains, TURNS, 0.5), "times", "16 processes of bare NVRTC, against one");
     return 0;
 }

@@ -46,8 +46,7 @@ static void never_compiled(void)
            "the first launch of a size that nobody has compiled, 99th percentile (median %.1f us, "
            "worst %.0f us)",
            median, samples[SIZES - 1]);
-    printf("%8.3f %-23s a bare launch between those, 99th percentile\n",
-           quantile(bare, SIZES, 0.99), "us");
+    report_aside(quantile(bare, SIZES, 0.99), "us", "a bare launch between those, 99th percentile");
     valkern_close(cache);
 }
 
@@ -117,9 +116,10 @@ static void on_disk(void)
             a / b, "times", 1.2,
             "the first launch of a size on disk, %.0f us, against a bare load and launch, %.0f us",
             a, b);
-    printf("%8.3f %-23s the first launch of a size on disk, above a bare load and launch; zstd "
-           "takes %.1f us of it\n",
-           a - b, "us", unpacking(cubins));
+    report_aside(a - b, "us",
+                 "the first launch of a size on disk, above a bare load and launch; zstd takes "
+                 "%.1f us of it",
+                 unpacking(cubins));
     valkern_close(cache);
 }
 
