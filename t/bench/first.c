@@ -89,37 +89,64 @@ static double unpacking(const struct vk_buf *cubins)
     return quantile(samples, STORED, 0.5);
 }
 
+/* A first launch's microseconds, and those of them that went into loading. */
+struct first {
+    double whole[STORED], loading[STORED], rest[STORED];
+};
+
+static double loading_so_far(valkern_kernel *kernel)
+{
+    valkern_counters counters = VALKERN_COUNTERS_INIT;
+    MUST(valkern_kernel_counters(kernel, &counters));
+    return (double)counters.load_ns / 1e3;
+}
+
+static double median_above(double *ours, double *bare)
+{
+    return quantile(ours, STORED, 0.5) - quantile(bare, STORED, 0.5);
+}
+
 static void on_disk(void)
 {
     static struct vk_buf cubins[STORED], symbols[STORED];
+    struct first ours, bare;
     valkern_cache *cache;
-    double ours[STORED], bare[STORED];
     int count = 256;
     store_variants(cubins, symbols);
     valkern_kernel *smooth = open_kernel(&cache, NULL, SMOOTH, "smooth");
     for (int i = 0; i < 2 * STORED; i++) {
-        int radius = i / 2 + 1, mine = (i + radius) % 2;
+        int at = i / 2, radius = at + 1;
+        struct first *times = (i + radius) % 2 ? &ours : &bare;
         void *args[] = {&radius, &in, &out, &count};
         vk_cu_module module;
         vk_cu_function function = NULL;
+        double before = loading_so_far(smooth);
         synchronize();
         int64_t start = vk_now();
-        MUST(mine ? valkern_launch(smooth, NULL, args)
-                  : vk_cuda.cuModuleLoadData(&module, cubins[i / 2].data) ||
-                        vk_cuda.cuModuleGetFunction(&function, module, symbols[i / 2].data) ||
-                        vk_cuda.cuLaunchKernel(function, 1, 1, 1, 256, 1, 1, 0, NULL, args, NULL));
-        (mine ? ours : bare)[i / 2] = since(start);
+        if (times == &ours) {
+            MUST(valkern_launch(smooth, NULL, args));
+        } else {
+            MUST(vk_cuda.cuModuleLoadData(&module, cubins[at].data) ||
+                 vk_cuda.cuModuleGetFunction(&function, module, symbols[at].data));
+            bare.loading[at] = since(start);
+            MUST(vk_cuda.cuLaunchKernel(function, 1, 1, 1, 256, 1, 1, 0, NULL, args, NULL));
+        }
+        times->whole[at] = since(start);
+        if (times == &ours)
+            ours.loading[at] = loading_so_far(smooth) - before;
+        times->rest[at] = times->whole[at] - times->loading[at];
     }
-    double a = quantile(ours, STORED, 0.5), b = quantile(bare, STORED, 0.5);
+    double a = quantile(ours.whole, STORED, 0.5), b = quantile(bare.whole, STORED, 0.5);
     if (wait_for_gpu)
         report(
             a / b, "times", 1.2,
             "the first launch of a size on disk, %.0f us, against a bare load and launch, %.0f us",
             a, b);
-    report_aside(a - b, "us",
-                 "the first launch of a size on disk, above a bare load and launch; zstd takes "
-                 "%.1f us of it",
-                 unpacking(cubins));
+    report_aside(a - b, "us", "the first launch of a size on disk, above a bare load and launch");
+    report_aside(median_above(ours.loading, bare.loading), "us",
+                 "of that, in loading; zstd alone takes %.1f us", unpacking(cubins));
+    report_aside(median_above(ours.rest, bare.rest), "us",
+                 "and in planning the sizes, finding the entry and checking it");
     valkern_close(cache);
 }
 
