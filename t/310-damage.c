@@ -8,11 +8,9 @@
 
 #include "base/os.h"
 #include "cli/cli.h"
-#include "standin/standin.h"
+#include "cli/device.h"
+#include "faults/rig.h"
 #include "store/writer.h"
-#include "tap.h"
-
-#define PROBE SOURCE_DIR "/t/data/probe.cu"
 
 static char said[4096];
 
@@ -43,16 +41,6 @@ static void spit(const char *path, const char *bytes, size_t size)
     MUST(vk_write_file(path, (struct vk_span){bytes, size}));
 }
 
-static bool launches(valkern_kernel *kernel, int n)
-{
-    char fixed[32];
-    const struct standin_launch *last = standin_last();
-    snprintf(fixed, sizeof fixed, "fixedILi%dE", n);
-    void *out = NULL;
-    return !VALKERN_LAUNCH(kernel, NULL, n, out) && last->answer == 7 &&
-           (strstr(last->symbol, fixed) || strstr(last->symbol, "layout"));
-}
-
 /* The last pack has only the generic build, so something can always serve. */
 static bool serves(const char *packs, const char *cache_setting, unsigned long long *troubles)
 {
@@ -60,10 +48,10 @@ static bool serves(const char *packs, const char *cache_setting, unsigned long l
     valkern_kernel *kernel;
     valkern_counters counters = VALKERN_COUNTERS_INIT;
     MUST(valkern_open(&cache, LIST(packs, cache_setting, "nvrtc=none", "log=none")));
-    bool right = !valkern_kernel_from_file(cache, PROBE, "probe", NULL, &kernel) &&
+    bool right = !valkern_kernel_from_file(cache, RIG_PROBE, "probe", NULL, &kernel) &&
                  !valkern_preload(kernel, NULL, 0);
     for (int n = 1; n <= 8 && right; n++)
-        right = launches(kernel, n);
+        right = !rig_launch(kernel, n, false);
     valkern_cache_counters(cache, &counters);
     *troubles += counters.troubles > 0;
     valkern_close(cache);
@@ -164,15 +152,15 @@ static void replace(bool in_place)
     valkern_counters counters = VALKERN_COUNTERS_INIT;
     spit("live.valpack", packs[0].data, packs[0].size);
     MUST(valkern_open(&cache, LIST("packs=live.valpack", "cache=none", "nvrtc=none", "log=none")));
-    MUST(valkern_kernel_from_file(cache, PROBE, "probe", NULL, &kernel));
-    bool right = launches(kernel, 1);
+    MUST(valkern_kernel_from_file(cache, RIG_PROBE, "probe", NULL, &kernel));
+    bool right = !rig_launch(kernel, 1, false);
     for (int part = 0; part <= 4; part++) {
         spit(in_place ? "live.valpack" : "next", packs[1].data, packs[1].size * part / 4);
         MUST(!in_place && part == 4 && rename("next", "live.valpack"));
-        right = right && launches(kernel, 1) && launches(kernel, 2 + part);
+        right = right && !rig_launch(kernel, 1, false) && !rig_launch(kernel, 2 + part, false);
     }
     valkern_kernel_counters(kernel, &counters);
-    OK(right && launches(kernel, 20) && strstr(standin_last()->symbol, "fixed"),
+    OK(right && !rig_launch(kernel, 20, true),
        "a pack replaced %s serves throughout, and then its new variants",
        in_place ? "in place, bit by bit," : "by rename");
     valkern_close(cache);
@@ -217,7 +205,7 @@ static void later_format(void)
     } calls[] = {{&vk_list, LIST("cache/" VK_CACHE_FILE)},
                  {&vk_verify, LIST("--cache=cache")},
                  {&vk_prune, LIST("--all")},
-                 {&vk_warm, LIST(PROBE, "probe", "n=9", "--arch=sm_90")},
+                 {&vk_warm, LIST(RIG_PROBE, "probe", "n=9", "--arch=sm_90")},
                  {&vk_pack, LIST("-o", "x", "cache/" VK_CACHE_FILE)}};
     for (size_t i = 0; i < VK_COUNT(calls); i++)
         OK(command(calls[i].command, calls[i].argv) == 1 && strstr(said, "format version 2") &&
@@ -238,16 +226,18 @@ int main(void)
 {
     char name[128];
     unsigned long long troubles = 0;
-    tap_begin();
+    rig_begin();
+    rig_choose_driver();
     MUST(vk_device_open(name));
-    MUST(command(&vk_warm, LIST(PROBE, "probe", "--arch=sm_90", "-o", "generic.valpack")));
-    MUST(command(&vk_warm, LIST(PROBE, "probe", "n=1..8", "--arch=sm_90", "-o", "app.valpack")));
+    MUST(command(&vk_warm, LIST(RIG_PROBE, "probe", "--arch=sm_90", "-o", "generic.valpack")));
+    MUST(
+        command(&vk_warm, LIST(RIG_PROBE, "probe", "n=1..8", "--arch=sm_90", "-o", "app.valpack")));
     MUST(command(&vk_warm,
-                 LIST(PROBE, "probe", "n=4..6,20", "--arch=sm_90", "-o", "other.valpack")));
+                 LIST(RIG_PROBE, "probe", "n=4..6,20", "--arch=sm_90", "-o", "other.valpack")));
     unsetenv("VALKERN_CACHE");
     damage("app.valpack", true);
     damage("cache/" VK_CACHE_FILE, false);
-    OK(serves("packs=" PROBE ":/:absent:/dev/zero:generic.valpack", "cache=none", &troubles) &&
+    OK(serves("packs=" RIG_PROBE ":/:absent:/dev/zero:generic.valpack", "cache=none", &troubles) &&
            troubles,
        "other files, folders and missing packs are passed over");
     setenv("VALKERN_PACKS", "generic.valpack", 1);
@@ -263,5 +253,5 @@ int main(void)
     interrupt();
     setenv("VALKERN_CACHE", "cache", 1);
     later_format();
-    return tap_end();
+    return rig_end();
 }

@@ -209,14 +209,19 @@ int main(void)
 {
     rig_begin();
     rig_need_compiler();
+    bool on_gpu = rig_choose_driver();
     shared = rig_shared(sizeof *shared);
     IS(crowd(want_the_same, 64, NULL), 0, "64 processes start on an absent cache, and are served");
     IS(shared->compiles, SIZES, "each variant is compiled once");
     IS(shared->generic_compiles, 1, "and so is the generic build");
     IS(RIG_RUN("verify"), 0, "the cache verifies");
 
-    IS(crowd(read_along, READERS, write_along), 0, "300 readers get their variants");
-    IS(shared->troubles, 0, "without a warning");
+    if (on_gpu) {
+        tap_skip("300 readers", "their contexts would not fit on one GPU");
+    } else {
+        IS(crowd(read_along, READERS, write_along), 0, "300 readers get their variants");
+        IS(shared->troubles, 0, "without a warning");
+    }
     race_a_writer();
     overtake_a_reader();
     pin_ranks();

@@ -112,6 +112,7 @@ int main(void)
         setenv("TMPDIR", "/dev/shm", 1);
     rig_begin();
     rig_need_compiler();
+    rig_choose_driver();
     progress = rig_shared(2 * sizeof *progress);
     for (int i = 0; i < ENTRIES; i++)
         MUST(rig_commit("cache", i, VK_SECOND));

@@ -11,10 +11,12 @@
 #include <unistd.h>
 
 #include "base/os.h"
+#include "cli/device.h"
 #include "faults/rig.h"
 
 static valkern_cache *cache;
 static valkern_kernel *kernel;
+static bool on_gpu;
 static volatile sig_atomic_t caught[NSIG];
 
 #define NEED(condition) \
@@ -46,9 +48,17 @@ static int close_and_exit(int unused)
     exit(0);
 }
 
+/* The real driver does not work in the child of a process that has used it. */
 static int open_anew(int size)
 {
     unlink("nvrtc.hang");
+    if (on_gpu) {
+        NEED(!valkern_open(&cache, NULL));
+        int status = valkern_kernel_from_file(cache, RIG_PROBE, "probe", NULL, &kernel);
+        if (!status)
+            status = valkern_launch(kernel, NULL, (void *[]){&size, &(void *){NULL}});
+        return status != VALKERN_ERROR_DRIVER;
+    }
     return rig_open(LIST("policy=wait"), &cache, &kernel) || rig_launch(kernel, size, true);
 }
 
@@ -132,6 +142,8 @@ static int has_a_pipe(int size)
 
 static int closes_streams(int size)
 {
+    char gpu[128];
+    NEED(!vk_device_open(gpu)); /* or the real driver would take their numbers */
     setenv("VALKERN_LOG", "debug", 1);
     setenv("VALKERN_RECORD", "records", 1);
     for (int fd = 0; fd < 3; fd++)
@@ -157,7 +169,7 @@ int main(void)
     static const struct {
         int (*host)(int);
         const char *name;
-    } hosts[] = {{forks, "forks, and whose children close the handle or open their own"},
+    } hosts[] = {{forks, "forks, and whose children close the handle or try their own"},
                  {leaves_a_child, "forks a child that lingers, which keeps no worker alive"},
                  {handles_signals, "handles SIGCHLD, SIGINT and SIGPIPE, and keeps its handlers"},
                  {ignores_children, "ignores SIGCHLD"},
@@ -167,6 +179,7 @@ int main(void)
                  {logs_to_a_dead_pipe, "logs to a pipe that nobody reads"}};
     rig_begin();
     rig_need_compiler();
+    on_gpu = rig_choose_driver();
     rig_use_proxy();
     for (int i = 0; i < (int)VK_COUNT(hosts); i++) {
         IS(rig_wait(rig_fork(hosts[i].host, i + 1)), 0, "a host is served that %s", hosts[i].name);

@@ -43,6 +43,7 @@ int main(void)
     int failed = 0;
     rig_begin();
     rig_need_compiler();
+    rig_choose_driver();
     MUST(RIG_RUN("warm", RIG_PROBE, "probe", "n=1", "--arch", "sm_90", "-o", "all.valpack"));
     for (int round = 0; round < WARM_UP; round++)
         MUST(cycle(round));
@@ -62,6 +63,10 @@ int main(void)
         vk_sleep(10 * VK_MILLISECOND);
     IS(count_entries("/proc/self/task"), threads, "no thread");
     OK(waitpid(-1, NULL, WNOHANG) == -1 && errno == ECHILD, "no child");
-    IS(standin.unloads, standin.loads, "no module");
+    const __typeof__(standin) *counts = rig_standin("standin");
+    if (counts)
+        IS(counts->unloads, counts->loads, "no module");
+    else
+        tap_skip("no module", "the real driver does not count them, but keeps them on the heap");
     return rig_end();
 }

@@ -50,6 +50,25 @@ void rig_begin(void)
                       VK_PLAIN, false));
 }
 
+void rig_load_standin(void)
+{
+    MUST(!dlopen(rig_built("t/standin/.libs/libcuda.so.1"), RTLD_NOW | RTLD_GLOBAL));
+}
+
+bool rig_choose_driver(void)
+{
+    const char *wanted = getenv("VALKERN_TEST_DRIVER");
+    bool real = wanted && !strcmp(wanted, "gpu");
+    if (!real)
+        rig_load_standin();
+    return real;
+}
+
+void *rig_standin(const char *name)
+{
+    return dlsym(RTLD_DEFAULT, name);
+}
+
 void rig_need_compiler(void)
 {
     if (vk_toolchain_find(&toolchain, getenv("VALKERN_NVRTC"), 0)) {
@@ -167,15 +186,41 @@ int rig_open(const char *const *settings, valkern_cache **cache, valkern_kernel 
     return status ? status : valkern_kernel_from_file(*cache, RIG_PROBE, "probe", NULL, kernel);
 }
 
+static unsigned long long variant_launches(valkern_kernel *kernel)
+{
+    valkern_counters counters = VALKERN_COUNTERS_INIT;
+    valkern_kernel_counters(kernel, &counters);
+    return counters.variant_launches;
+}
+
+static int launch_on_gpu(valkern_kernel *kernel, int size, bool must_be_variant)
+{
+    static vk_cu_pointer out;
+    unsigned long long before = variant_launches(kernel);
+    int answer = 0;
+    MUST(!out && vk_device.cuMemAlloc_v2(&out, sizeof answer));
+    MUST(vk_device.cuMemcpyHtoD_v2(out, &answer, sizeof answer));
+    int status = valkern_launch(kernel, NULL, (void *[]){&size, &out});
+    if (status)
+        return status;
+    MUST(vk_device.cuMemcpyDtoH_v2(&answer, out, sizeof answer));
+    bool variant = variant_launches(kernel) > before;
+    if (answer != 7 || (must_be_variant && !variant))
+        return vk_fail(99, "size %d ran %s, whose answer is %d", size,
+                       variant ? "a variant" : "the generic build", answer);
+    return VALKERN_OK;
+}
+
 int rig_launch(valkern_kernel *kernel, int size, bool must_be_variant)
 {
     const struct standin_launch *(*last)(void);
     char mark[32];
     void *out = NULL;
+    if (!(*(void **)&last = rig_standin("standin_last")))
+        return launch_on_gpu(kernel, size, must_be_variant);
     int status = valkern_launch(kernel, NULL, (void *[]){&size, &out});
     if (status)
         return status;
-    *(void **)&last = dlsym(vk_cuda.library, "standin_last");
     snprintf(mark, sizeof mark, "ILi%dE", size);
     const char *symbol = last()->symbol;
     if (last()->answer != 7 ||

@@ -12,6 +12,12 @@
 
 /* tap_begin(), a guard against hangs, and a name of this test's own for its workers. */
 void rig_begin(void);
+/* For a test that does not link the stand-in driver. */
+void rig_load_standin(void);
+/* Does that, unless VALKERN_TEST_DRIVER=gpu. Returns whether the driver is the real one. */
+bool rig_choose_driver(void);
+/* A symbol of the stand-in, or NULL where that is not loaded. */
+void *rig_standin(const char *name);
 /* Skips the whole test and exits if there is no NVRTC. */
 void rig_need_compiler(void);
 /* Waits for the workers to leave, and returns tap_end(). */
@@ -40,7 +46,8 @@ int rig_count(const char *path, const char *text);
 
 /* Makes a context current, opens a handle and creates the kernel of t/data/probe.cu. */
 int rig_open(const char *const *settings, valkern_cache **cache, valkern_kernel **kernel);
-/* Launches that kernel on the stand-in driver, and fails unless the code was its own. */
+/* Launches that kernel, and fails unless the code was its own. Only the stand-in can tell which
+ * size a variant was built for. */
 int rig_launch(valkern_kernel *kernel, int size, bool must_be_variant);
 valkern_counters rig_counters(valkern_cache *cache);
 

@@ -8,7 +8,9 @@ test -n "$nvrtc" || { echo '1..0 # SKIP no NVRTC' && exit 0; }
 cp "$top/t/data/probe.cu" .
 ln -s "$build/valkern-worker" worker
 export VALKERN_WORKER=$scratch/worker TMPDIR=$scratch
-export LD_LIBRARY_PATH=$build/t/standin/.libs${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+test "${VALKERN_TEST_DRIVER:-}" = gpu ||
+    export LD_LIBRARY_PATH=$build/t/standin/.libs${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+export CUDA_CACHE_DISABLE=1 # or the real driver writes in the home
 export ASAN_OPTIONS=${ASAN_OPTIONS:+$ASAN_OPTIONS:}verify_asan_link_order=0:exitcode=99
 
 # launch STEP...: runs drive on the probe kernel.

@@ -4,7 +4,6 @@
  *
  * SOAK_SECONDS is its length and SOAK_SEED seeds its choices. SOAK_DRIVER is `gpu` or `standin`;
  * without it, a GPU is used if there is one. */
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -271,8 +270,8 @@ static void choose_driver(const char *wanted)
     if (strcmp(wanted, "standin") != 0)
         rig_wait(rig_fork(look_for_gpu, 0));
     if (!tally->arch && strcmp(wanted, "gpu") != 0) {
-        void *standin = dlopen(rig_built("t/standin/.libs/libcuda.so.1"), RTLD_NOW);
-        MUST(!standin || !(*(void **)&last_launch = dlsym(standin, "standin_last")));
+        rig_load_standin();
+        MUST(!(*(void **)&last_launch = rig_standin("standin_last")));
         rig_wait(rig_fork(look_for_gpu, 0));
     }
     MUST(tally->arch ? 0 : vk_fail(1, "there is no GPU"));
