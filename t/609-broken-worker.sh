@@ -78,12 +78,17 @@ rm nvrtc.hang
 launch 4 wait 4
 ok 'no failure outlives its process' ended 0 '4 variant 7'
 
+# A dying process loses its name before it closes its socket.
+# shellcheck disable=SC2317
+dead() {
+    ! grep -qs '^State:.[^Z]' "/proc/$1/task"/*/status
+}
+
 # The first worker dies while idle, and the second in the compile.
 await no_workers
 mkfifo go
 VALKERN_POLICY="wait" drive file=probe.cu:probe 5 pause 6 <>go >out 2>err &
-await grep -q paused out && kill -KILL "$(workers)"
-await no_workers
+await grep -q paused out && idle=$(workers) && kill -KILL "$idle" && await dead "$idle"
 touch nvrtc.hang
 before=$(compiles)
 echo >go
