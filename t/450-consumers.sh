@@ -35,7 +35,8 @@ install_from() {
 by_pkg_config() {
     local flags
     read -ra flags < <(pkg-config --cflags --libs "$3") && "$1" "app/$2" "${flags[@]}" -o program &&
-        LD_LIBRARY_PATH=$(pkg-config --variable=libdir valkern) ./program app/fill.cu | grep -x -e width -e 'sizes: 1'
+        LD_LIBRARY_PATH=$(pkg-config --variable=libdir valkern)${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
+            ./program app/fill.cu | grep -x -e width -e 'sizes: 1'
 }
 
 is_static() {
