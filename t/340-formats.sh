@@ -69,4 +69,11 @@ for version in 200300 200400; do
     VALKERN_NVRTC=$scratch/patched/libnvrtc.so run standin drive file=probe.cu:probe 1
     ok "the cache follows the toolkit's headers: CUB $version" ended 0 "1 variant $version"
 done
+echo '#define CUDART_VERSION  11080' >include/cuda_runtime_api.h
+run valkern doctor --nvrtc "$scratch/patched/libnvrtc.so"
+ok "doctor tells of headers from another major release than NVRTC's" grep -q "^headers  *note .*CUDA 11's" out
+major=${nvrtc##*.so.}
+echo "#define CUDART_VERSION  ${major%%.*}990" >include/cuda_runtime_api.h
+run valkern doctor --nvrtc "$scratch/patched/libnvrtc.so"
+ok 'but not from another minor one' grep -q '^headers  *ok' out
 done_testing

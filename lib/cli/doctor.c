@@ -55,8 +55,16 @@ static void examine_gpus(struct exam *exam)
     }
 }
 
-static void examine_headers(struct exam *exam, vk_arch arch)
+static void examine_headers(struct exam *exam, unsigned nvrtc_version, vk_arch arch)
 {
+    const struct vk_toolchain *found = &exam->base->queue.toolchain;
+    if (found->include_version && found->include_version / 1000 != nvrtc_version / 1000) {
+        REPORT(exam, "headers", NOTE,
+               "those in %s are CUDA %u's, and some will not compile; if kernels need them, "
+               "install CUDA %u's beside NVRTC",
+               found->include, found->include_version / 1000, nvrtc_version / 1000);
+        return;
+    }
     static const valkern_spec spec = {
         .name = "probe", .text = "#include <cuda_fp16.h>\n__global__ void probe() {}\n"};
     struct vk_unit unit;
@@ -93,7 +101,8 @@ static void examine_compiler(struct exam *exam)
            too_new ? "; the driver is too old for its cubins: upgrade that, or set VALKERN_NVRTC "
                      "to a CUDA 12 one"
                    : "");
-    examine_headers(exam, vk_arch_make((int)compiler.archs[compiler.arch_count - 1]));
+    examine_headers(exam, compiler.version,
+                    vk_arch_make((int)compiler.archs[compiler.arch_count - 1]));
 }
 
 static void examine_files(struct exam *exam)

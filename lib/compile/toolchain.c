@@ -105,10 +105,13 @@ static void find_headers(const char *nvrtc, char include[PATH_MAX])
 
 /* The headers can be upgraded apart from NVRTC, and are too many to hash. Each of these has its
  * package's version near its start. */
-static void add_headers(const char *include, struct vk_buf *out)
+static void add_headers(struct vk_toolchain *toolchain, struct vk_buf *out)
 {
+    static const char version[] = "#define CUDART_VERSION";
     static const char *const marks[] = {"cuda_runtime_api.h", "cub/version.cuh",
                                         "cccl/cub/version.cuh", "curand.h"};
+    const char *include = toolchain->include;
+    toolchain->include_version = 0;
     for (size_t i = 0; *include && i < VK_COUNT(marks); i++) {
         char path[PATH_MAX + 32], start[8192 + 1] = "";
         snprintf(path, sizeof path, "%s/%s", include, marks[i]);
@@ -116,6 +119,9 @@ static void add_headers(const char *include, struct vk_buf *out)
         if (fd >= 0)
             vk_read_at(fd, start, sizeof start - 1, 0); /* a shorter file leaves zeros */
         vk_buf_puts(out, start);
+        const char *line = strstr(start, version);
+        if (line)
+            toolchain->include_version = (unsigned)strtoul(line + strlen(version), NULL, 10);
         vk_close(&fd);
     }
 }
@@ -136,7 +142,7 @@ int vk_toolchain_find(struct vk_toolchain *toolchain, const char *setting, int d
     struct vk_buf fields = {0};
     int status = add_build(toolchain->nvrtc, &fields);
     find_headers(toolchain->nvrtc, toolchain->include);
-    add_headers(toolchain->include, &fields);
+    add_headers(toolchain, &fields);
     vk_buf_printf(&fields, "%d", WORKER_REVISION);
     for (const struct vk_embedded *header = vk_embedded_headers; header->name; header++)
         vk_buf_add(&fields, &(uint64_t){vk_hash64(header->text)}, sizeof(uint64_t));

@@ -8,7 +8,8 @@
 
 struct vk_toolchain {
     char nvrtc[PATH_MAX];
-    char include[PATH_MAX]; /* the toolkit's headers, or empty */
+    char include[PATH_MAX];   /* the toolkit's headers, or empty */
+    unsigned include_version; /* as CUDART_VERSION, or 0 if they do not say */
     unsigned id; /* of NVRTC's build, those headers' release and the dialect's revision; never 0 */
 };
 
