@@ -9,11 +9,11 @@
 #define MOST_ROWS (2 * LANES)
 #define MOST_COLUMNS 4
 
-#if VAL_FIXED && __CUDA_ARCH__ >= 800
+#if VAL_FIXED && PATHS_OF >= 800
 // D += A B on the FP64 tensor cores, for 16 by 4 and 4 by 8 fragments spread over a warp.
 __device__ inline void mma(double (&d)[4], const double (&a)[2], double b)
 {
-#if __CUDA_ARCH__ >= 900
+#if PATHS_OF >= 900
     asm("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64 {%0, %1, %2, %3}, {%4, %5}, {%6}, "
         "{%0, %1, %2, %3};"
         : "+d"(d[0]), "+d"(d[1]), "+d"(d[2]), "+d"(d[3])
@@ -99,7 +99,7 @@ VAL_KERNEL(gemm, VAL(m), VAL(n), VAL(k), T alpha, const T *a, long long stride_a
 
     // Padding keeps threads that read different columns or matrices on different banks. The
     // largest sizes leave no room for it in the 64 KiB of sm_75.
-    VAL_LET(room, __CUDA_ARCH__ >= 800 || (m + n) * k * VAL_SIZEOF(T) < 60000);
+    VAL_LET(room, PATHS_OF >= 800 || (m + n) * k * VAL_SIZEOF(T) < 60000);
     VAL_LET(pitch_a, room && by_warps && m % 8 == 0 ? m + 4 : m);
     VAL_LET(pitch_b, room && k % 8 == 0 ? k + (by_warps ? 4 : LANES) : k);
     VAL_LET(pitch_c, m % 16 == 0 ? m + (by_warps ? 8 : 4) : m);
@@ -126,7 +126,7 @@ VAL_KERNEL(gemm, VAL(m), VAL(n), VAL(k), T alpha, const T *a, long long stride_a
     stage::load(all_b, {k, n, pitch_b, span_b}, b, stride_b, count, threads);
     stage::wait();
 
-#if VAL_FIXED && __CUDA_ARCH__ >= 800
+#if VAL_FIXED && PATHS_OF >= 800
     if constexpr (by_warps)
         product_by_warps<m, n, k, pitch_a, pitch_b, pitch_c>(all_a, all_b, all_c, alpha);
     else

@@ -16,7 +16,7 @@ __device__ inline int bid(T value, int row)
 
 __device__ inline int highest(int value, int team)
 {
-#if __CUDA_ARCH__ >= 800
+#if PATHS_OF >= 800
     if (team == 32)
         return __reduce_max_sync(WHOLE_WARP, value);
 #endif

@@ -8,6 +8,11 @@
 #define T double
 #endif
 
+// The architecture whose instructions are used. A test lowers it to run an older GPU's code.
+#ifndef PATHS_OF
+#define PATHS_OF __CUDA_ARCH__
+#endif
+
 // The elements in 16 bytes.
 #define LANES (16 / VAL_SIZEOF(T))
 
@@ -38,7 +43,7 @@ __device__ inline int skew(const T *global, int elements_per_block)
 // Starts a copy to shared memory that passes through no register; wait() ends it.
 template <class Item> __device__ inline void fetch(Item *shared, const Item *global)
 {
-#if __CUDA_ARCH__ >= 800
+#if PATHS_OF >= 800
     const unsigned address = (unsigned)__cvta_generic_to_shared(shared);
     if constexpr (sizeof(Item) == 16)
         asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global)
@@ -54,7 +59,7 @@ template <class Item> __device__ inline void fetch(Item *shared, const Item *glo
 
 __device__ inline void wait()
 {
-#if __CUDA_ARCH__ >= 800
+#if PATHS_OF >= 800
     asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
     __syncthreads();

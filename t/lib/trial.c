@@ -23,6 +23,7 @@ int trial_main(int argc, char **argv, const char *name, void (*run)(void))
     static const char *const labels[] = {"float variant", "float generic", "double variant",
                                          "double generic"};
     const char *seed = getenv("VALKERN_TEST_SEED");
+    const char *option = argc > 1 && !strncmp(argv[1], "-D", 2) ? argv[1] : NULL;
     tap_begin();
     tap_need_gpu();
     values_state = seed ? strtoull(seed, NULL, 10) : (uint64_t)time(NULL);
@@ -39,7 +40,7 @@ int trial_main(int argc, char **argv, const char *name, void (*run)(void))
         picks_state = single;
         MUST(
             valkern_open(&trial.cache, LIST(generic ? "policy=generic" : "policy=wait", "jobs=8")));
-        MUST(valkern_kernel_from_name(trial.cache, name, LIST(trial.type), &trial.kernel));
+        MUST(valkern_kernel_from_name(trial.cache, name, LIST(trial.type, option), &trial.kernel));
         run();
         MUST(valkern_cache_counters(trial.cache, &counters));
         IS(generic ? counters.variant_launches : counters.generic_launches, 0,

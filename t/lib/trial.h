@@ -22,7 +22,8 @@ struct trial {
 };
 extern struct trial trial;
 
-/* A test's main(): calls `run` for each build and type of the built-in kernel. */
+/* A test's main(): calls `run` for each build and type of the built-in kernel. The one argument
+ * may be --few, or a -D option for the kernel. */
 int trial_main(int argc, char **argv, const char *name, void (*run)(void));
 
 /* Loads these sets of sizes, compiling them side by side, and counts those that `check` fails.
