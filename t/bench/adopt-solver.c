@@ -4,10 +4,11 @@
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "cg.h"
 
-enum { GENERIC, WAIT, BACKGROUND, PACK, WAYS, MOST_ROUNDS = 32, ORDER = 7 };
+enum { GENERIC, WAIT, BACKGROUND, PACK, WAYS, MOST_ROUNDS = 32, ORDER = 7, PAUSE_MS = 400 };
 
 static int rank, ranks;
 
@@ -58,10 +59,12 @@ static void measure(const char *name, int elements, double budget, char **argv)
     solve(&problem, PACK, argv); /* wakes the GPU and MPI */
     do {
         for (int turn = 0; turn < WAYS; turn++) {
-            /* In four rounds each way follows each other, whose workers may still be ending. */
-            int way = ((const int[]){0, 1, 3, 2}[turn] + rounds) % WAYS;
+            int way = (turn + rounds) % WAYS;
+            /* The last run's workers end meanwhile, so that every way starts on a quiet machine. */
+            nanosleep(&(struct timespec){.tv_nsec = PAUSE_MS * 1000000L}, NULL);
             struct cg_result result = solve(&problem, way, argv);
-            spent += times[way][rounds] = result.seconds;
+            times[way][rounds] = result.seconds;
+            spent += result.seconds + PAUSE_MS / 1e3;
             iterating[way][rounds] = result.seconds - result.creating;
             iterations = result.iterations;
         }

@@ -18,7 +18,7 @@ for build_of in helmholtz:n=8 assemble:n=8 advance:threads=256 redirect:threads=
 done
 valkern pack -o solver.valpack >/dev/null
 unset VALKERN_CACHE # it would override each run's own cold folder
-seconds=${SOLVER_SECONDS:-30}
+seconds=${SOLVER_SECONDS:-110}
 export ranks_timeout=$((120 + 2 * seconds))
 for ranks in 1 4; do
     on_ranks "$ranks" ./solver "$kernels" solver.valpack "$seconds"
