@@ -233,7 +233,11 @@ int main(void)
     for (size_t i = 0; i < VK_COUNT(cases); i++) {
         double tenth = INFINITY, whole = INFINITY;
         for (int round = 0; round < ROUNDS; round++) {
-            tenth = fmin(tenth, cases[i].run(cases[i].count / 10));
+            /* Ten in a row, since one alone would catch quiet moments that the whole cannot. */
+            double ten = 0;
+            for (int part = 0; part < 10; part++)
+                ten += cases[i].run(cases[i].count / 10);
+            tenth = fmin(tenth, ten / 10);
             whole = fmin(whole, cases[i].run(cases[i].count));
         }
         report(whole / tenth, "times", 12, "%d %s, %.1f ms, against a tenth", cases[i].count,
