@@ -46,14 +46,12 @@ static bool serves(const char *packs, const char *cache_setting, unsigned long l
 {
     valkern_cache *cache;
     valkern_kernel *kernel;
-    valkern_counters counters = VALKERN_COUNTERS_INIT;
     MUST(valkern_open(&cache, LIST(packs, cache_setting, "nvrtc=none", "log=none")));
     bool right = !valkern_kernel_from_file(cache, RIG_PROBE, "probe", NULL, &kernel) &&
                  !valkern_preload(kernel, NULL, 0);
     for (int n = 1; n <= 8 && right; n++)
         right = !rig_launch(kernel, n, false);
-    valkern_cache_counters(cache, &counters);
-    *troubles += counters.troubles > 0;
+    *troubles += rig_counters(cache).troubles > 0;
     valkern_close(cache);
     return right;
 }
@@ -149,7 +147,6 @@ static void replace(bool in_place)
     struct vk_buf packs[] = {slurp("app.valpack"), slurp("other.valpack")};
     valkern_cache *cache;
     valkern_kernel *kernel;
-    valkern_counters counters = VALKERN_COUNTERS_INIT;
     spit("live.valpack", packs[0].data, packs[0].size);
     MUST(valkern_open(&cache, LIST("packs=live.valpack", "cache=none", "nvrtc=none", "log=none")));
     MUST(valkern_kernel_from_file(cache, RIG_PROBE, "probe", NULL, &kernel));
@@ -159,7 +156,6 @@ static void replace(bool in_place)
         MUST(!in_place && part == 4 && rename("next", "live.valpack"));
         right = right && !rig_launch(kernel, 1, false) && !rig_launch(kernel, 2 + part, false);
     }
-    valkern_kernel_counters(kernel, &counters);
     OK(right && !rig_launch(kernel, 20, true),
        "a pack replaced %s serves throughout, and then its new variants",
        in_place ? "in place, bit by bit," : "by rename");

@@ -200,7 +200,7 @@ static int launch_on_gpu(valkern_kernel *kernel, int size, bool must_be_variant)
     int answer = 0;
     MUST(!out && vk_device.cuMemAlloc_v2(&out, sizeof answer));
     MUST(vk_device.cuMemcpyHtoD_v2(out, &answer, sizeof answer));
-    int status = valkern_launch(kernel, NULL, (void *[]){&size, &out});
+    int status = VALKERN_LAUNCH(kernel, NULL, size, out);
     if (status)
         return status;
     MUST(vk_device.cuMemcpyDtoH_v2(&answer, out, sizeof answer));
@@ -218,13 +218,13 @@ int rig_launch(valkern_kernel *kernel, int size, bool must_be_variant)
     void *out = NULL;
     if (!(*(void **)&last = rig_standin("standin_last")))
         return launch_on_gpu(kernel, size, must_be_variant);
-    int status = valkern_launch(kernel, NULL, (void *[]){&size, &out});
+    int status = VALKERN_LAUNCH(kernel, NULL, size, out);
     if (status)
         return status;
-    snprintf(mark, sizeof mark, "ILi%dE", size);
+    snprintf(mark, sizeof mark, "fixedILi%dE", size);
     const char *symbol = last()->symbol;
-    if (last()->answer != 7 ||
-        ((must_be_variant || strstr(symbol, "ILi")) && !strstr(symbol, mark)))
+    bool generic = strstr(symbol, "layout") && !strstr(symbol, "ILi");
+    if (last()->answer != 7 || !(strstr(symbol, mark) || (generic && !must_be_variant)))
         return vk_fail(99, "size %d ran %s, whose answer is %d", size, symbol, last()->answer);
     return VALKERN_OK;
 }
