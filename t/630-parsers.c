@@ -48,7 +48,7 @@ static int add_entry(void *context, struct vk_entry *entry)
     }
     if (entry->files.size && !vk_decompress(entry->files, &files)) {
         vk_request_encode(&(struct vk_request){entry->identity, vk_buf_span(&files),
-                                               .size_count = 1, .cache = "c", .timeout = 1},
+                                               .constants.count = 1, .cache = "c", .timeout = 1},
                           &request);
         vk_reply_encode(&(struct vk_reply){.status = 4, .message = "m", .arch_count = 2}, &reply);
         add("protocol", vk_buf_span(&request));

@@ -130,8 +130,8 @@ static bool lays_out_well(void)
         vk_field_put_list(&notes, VK_NOTE_NUMBERS, (unsigned[]){i, i, element, aligns[i]}, 4);
         vk_field_put_text(&notes, VK_NOTE_TEXT, text);
     }
-    MUST(vk_shape_parse(&shape, &(struct vk_unit){.name = "k"}, vk_buf_span(&notes)) ||
-         vk_plan_make(&plan, &shape, &size));
+    MUST(vk_shape_parse(&shape, &(struct vk_definition){.name = "k"}, vk_buf_span(&notes)) ||
+         vk_plan_make(&plan, &shape, &(struct vk_constants){1, {size}}));
     bool good = plan.pool_bytes <= padded;
     for (int i = 0; i < count; i++) {
         uint64_t back = plan.layout.slots[i].back;
@@ -154,7 +154,7 @@ static struct vk_key key_of(const int inputs[INPUTS], const char *place)
                                            {"near.h", "#if 0\n#include <deep.h>\n#endif\n"},
                                            {"include/deep.h", ""}};
     char path[PATH_MAX], text[256], folder[PATH_MAX], option[32], name[32];
-    struct vk_unit unit;
+    struct vk_definition definition;
     struct vk_key key;
     mkdir(place, 0700);
     snprintf(folder, sizeof folder, "-I%s/include", place);
@@ -171,14 +171,14 @@ static struct vk_key key_of(const int inputs[INPUTS], const char *place)
                          .path = path,
                          .options = LIST(folder, option),
                          .headers = LIST("memory.h", text)};
-    MUST(vk_unit_load(&unit, &spec, VK_DIALECT, inputs[BOUNDS] % 2));
+    MUST(vk_definition_load(&definition, &spec, VK_DIALECT, inputs[BOUNDS] % 2));
     MUST(vk_entry_key(&(struct vk_entry){.kind = VK_VARIANT_ENTRY,
-                                         .identity = unit.identity,
-                                         .sizes = {inputs[SIZE], inputs[LAST_SIZE]},
-                                         .size_count = 2,
+                                         .identity = definition.identity,
+                                         .constants = vk_constants_of_ints(
+                                             (int[]){inputs[SIZE], inputs[LAST_SIZE]}, 2),
                                          .arch = vk_arch_make(75 + inputs[ARCH] % 50)},
                       &key));
-    vk_unit_free(&unit);
+    vk_definition_free(&definition);
     return key;
 }
 

@@ -52,15 +52,30 @@ void vk_field_put_number(struct vk_buf *buf, int tag, uint64_t number)
     vk_field_put(buf, tag, (struct vk_span){(char *)bytes, encode(bytes, number)});
 }
 
-void vk_field_put_list(struct vk_buf *buf, int tag, const unsigned *numbers, size_t count)
+static uint64_t number_at(const void *numbers, bool wide, size_t index)
+{
+    return wide ? ((const uint64_t *)numbers)[index] : ((const unsigned *)numbers)[index];
+}
+
+static void put_list(struct vk_buf *buf, int tag, const void *numbers, bool wide, size_t count)
 {
     unsigned char bytes[10];
     size_t size = 0;
     for (size_t i = 0; i < count; i++)
-        size += encode(bytes, numbers[i]);
+        size += encode(bytes, number_at(numbers, wide, i));
     put_head(buf, tag, size);
     for (size_t i = 0; i < count; i++)
-        vk_buf_add(buf, bytes, encode(bytes, numbers[i]));
+        vk_buf_add(buf, bytes, encode(bytes, number_at(numbers, wide, i)));
+}
+
+void vk_field_put_list(struct vk_buf *buf, int tag, const unsigned *numbers, size_t count)
+{
+    put_list(buf, tag, numbers, false, count);
+}
+
+void vk_field_put_wide_list(struct vk_buf *buf, int tag, const uint64_t *numbers, size_t count)
+{
+    put_list(buf, tag, numbers, true, count);
 }
 
 bool vk_field_next(struct vk_span *rest, int *tag, struct vk_span *value)
@@ -106,5 +121,14 @@ int vk_field_list(struct vk_span value, unsigned *numbers, int most)
             return -1;
         numbers[count++] = (unsigned)number;
     }
+    return count;
+}
+
+int vk_field_wide_list(struct vk_span value, uint64_t *numbers, int most)
+{
+    int count = 0;
+    while (value.size)
+        if (count == most || !decode(&value, &numbers[count++]))
+            return -1;
     return count;
 }

@@ -14,6 +14,7 @@ void vk_field_put(struct vk_buf *buf, int tag, struct vk_span value);
 void vk_field_put_text(struct vk_buf *buf, int tag, const char *text);
 void vk_field_put_number(struct vk_buf *buf, int tag, uint64_t number);
 void vk_field_put_list(struct vk_buf *buf, int tag, const unsigned *numbers, size_t count);
+void vk_field_put_wide_list(struct vk_buf *buf, int tag, const uint64_t *numbers, size_t count);
 
 /* Takes the next field off `rest`. At the end, or at a field that is cut short, it returns false;
  * rest->size is 0 only in the first case. */
@@ -27,5 +28,6 @@ const char *vk_field_text(struct vk_span value);
 uint64_t vk_field_number(struct vk_span value);
 /* Returns how many numbers there are, or -1 if they are malformed or more than `most`. */
 int vk_field_list(struct vk_span value, unsigned *numbers, int most);
+int vk_field_wide_list(struct vk_span value, uint64_t *numbers, int most);
 
 #endif

@@ -29,9 +29,9 @@ static void submit(struct vk_work *work, struct slot *slot, struct vk_item item,
     struct vk_query query = vk_item_query(work, item);
     *slot = (struct slot){.item = item,
                           .finished = semaphore,
-                          .job = {.unit = query.unit,
-                                  .sizes = query.sizes,
-                                  .size_count = query.size_count,
+                          .job = {.definition = query.definition,
+                                  .variant = query.variant,
+                                  .constants = query.constants,
                                   .arch = query.arch,
                                   .generic = item.sizes ? &item.task->generics[item.arch] : NULL,
                                   .finished = finished}};
@@ -57,7 +57,7 @@ static int collect(struct vk_work *work, struct slot *slot)
         ++*(job->compiled ? &work->compiled : &work->cached);
     } else if (!status) {
         if (!item.arch && job->message && *job->message)
-            vk_log(&work->base->log, VALKERN_LOG_WARN, "compiling %s:\n%s", job->unit->name,
+            vk_log(&work->base->log, VALKERN_LOG_WARN, "compiling %s:\n%s", job->definition->name,
                    job->message);
         vk_entry_free(&item.task->generics[item.arch]);
         item.task->generics[item.arch] = job->entry;
@@ -148,35 +148,36 @@ static int fill(struct vk_work *work, bool generic)
 }
 
 struct revisions {
-    const struct vk_unit *unit;
+    const struct vk_definition *definition;
     uint64_t own, other; /* the newest stamps */
 };
 
 static int note_revision(void *context, struct vk_entry *entry)
 {
     struct revisions *revisions = context;
-    uint64_t *stamp = vk_span_equal(entry->identity, revisions->unit->identity) ? &revisions->own
-                                                                                : &revisions->other;
-    if (!strcmp(vk_entry_kernel_name(entry), revisions->unit->name) && entry->stamp > *stamp)
+    uint64_t *stamp = vk_span_equal(entry->identity, revisions->definition->identity)
+                          ? &revisions->own
+                          : &revisions->other;
+    if (!strcmp(vk_entry_kernel_name(entry), revisions->definition->name) && entry->stamp > *stamp)
         *stamp = entry->stamp;
     return VALKERN_OK;
 }
 
 /* After an edit has been undone, the older revision is the latest again, though nothing is
  * compiled. */
-static int make_latest(struct vk_work *work, const struct vk_unit *unit)
+static int make_latest(struct vk_work *work, const struct vk_definition *definition)
 {
-    struct revisions revisions = {.unit = unit};
+    struct revisions revisions = {.definition = definition};
     struct vk_cache_file file;
     struct vk_commit commit = {.max_size = work->base->settings.max_size,
                                .keep_since = work->base->queue.keep_since};
     int status = vk_store_each(&work->base->store, VALKERN_FROM_CACHE,
                                &(struct vk_key){.kind = VK_KERNEL_ENTRY}, VK_KEY_KIND,
                                note_revision, &revisions);
-    if (status || revisions.own > revisions.other || !vk_unit_has_text(unit))
+    if (status || revisions.own > revisions.other || !vk_definition_has_text(definition))
         return status;
     if (!(status = vk_cache_file_open(&file, vk_store_folder(&work->base->store), true)))
-        status = vk_cache_commit(&file, unit, NULL, &commit);
+        status = vk_cache_commit(&file, definition, NULL, &commit);
     vk_cache_file_close(&file);
     work->rewrote |= commit.rewrote;
     return status;
@@ -188,7 +189,7 @@ int vk_work_build(struct vk_work *work)
     int status = fill(work, true);
     for (struct vk_task *task = work->tasks; task && !status && !vk_interrupted; task = task->next)
         if (!(status = vk_task_make_rows(work, task)))
-            status = make_latest(work, &task->unit);
+            status = make_latest(work, &task->definition);
     size_t bad_rows = work->failed, their_text = work->failures.size;
     /* An eviction spares what this run wrote, but not what it found cached: so look again. */
     while (!status && !vk_interrupted) {

@@ -18,12 +18,12 @@ static void report(struct vk_work *work, struct vk_item item, const struct vk_qu
     if (!vk_explain_miss(&work->base->store, VALKERN_FROM_PACK, query, &why))
         vk_buf_puts(&why, "the pack has no such kernel, or its entry is damaged");
     if (check->json) {
-        for (int i = 0; i < query->size_count; i++)
+        for (int i = 0; i < query->constants.count; i++)
             vk_buf_join(&names, ",", item.task->size_names[i]);
         printf("%s\n  {\"kernel\": ", check->missing ? "," : "");
-        vk_json_text(query->unit->name);
+        vk_json_text(query->definition->name);
         printf(", \"arch\": \"%s\", \"sizes\": ", vk_arch_name(query->arch).text);
-        vk_json_sizes(vk_buf_text(&names), query->sizes, query->size_count);
+        vk_json_sizes(vk_buf_text(&names), query->variant ? &query->constants : NULL);
         fputs(", \"reason\": ", stdout);
         vk_json_text(vk_buf_text(&why));
         fputs("}", stdout);

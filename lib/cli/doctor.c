@@ -67,16 +67,17 @@ static void examine_headers(struct exam *exam, unsigned nvrtc_version, vk_arch a
     }
     static const valkern_spec spec = {
         .name = "probe", .text = "#include <cuda_fp16.h>\n__global__ void probe() {}\n"};
-    struct vk_unit unit;
-    struct vk_job job = {.unit = &unit, .sizes = (const int[]){0}, .arch = arch, .unsaved = true};
-    if (vk_unit_load(&unit, &spec, VK_PLAIN, false) || vk_queue_run(&exam->base->queue, &job))
+    struct vk_definition definition;
+    struct vk_job job = {.definition = &definition, .variant = true, .arch = arch, .unsaved = true};
+    if (vk_definition_load(&definition, &spec, VK_UNMODIFIED, false) ||
+        vk_queue_run(&exam->base->queue, &job))
         REPORT(exam, "headers", NOTE,
                "kernels cannot include the toolkit's headers; set CUDA_HOME if they need to: %s",
                valkern_error());
     else
         REPORT(exam, "headers", GOOD, "a kernel that includes cuda_fp16.h compiles");
     vk_job_clear(&job);
-    vk_unit_free(&unit);
+    vk_definition_free(&definition);
 }
 
 static void examine_compiler(struct exam *exam)

@@ -8,12 +8,12 @@
 
 struct kernel {
     struct kernel *next;
-    struct vk_unit unit;
+    struct vk_definition definition;
 };
 
 /* An entry without its bytes. */
 struct line {
-    const struct vk_unit *unit;
+    const struct vk_definition *definition;
     struct vk_entry entry;
     size_t cubin_bytes, stored_bytes;
 };
@@ -35,19 +35,20 @@ static int note_build(void *context, struct vk_entry *entry)
     if (entry->kind < VK_GENERIC_ENTRY || !wanted)
         return VALKERN_OK;
     struct kernel *kernel = listing->kernels;
-    while (kernel && !vk_span_equal(kernel->unit.identity, entry->identity))
+    while (kernel && !vk_span_equal(kernel->definition.identity, entry->identity))
         kernel = kernel->next;
     if (!kernel) {
         if (!(kernel = vk_arena_alloc(&listing->arena, sizeof *kernel)))
             return vk_no_memory();
         kernel->next = listing->kernels;
         listing->kernels = kernel;
-        int status = vk_entry_unit(entry, &kernel->unit);
+        int status = vk_entry_definition(entry, &kernel->definition);
         if (status)
             return status;
     }
-    struct line line = {&kernel->unit, *entry, vk_plain_size(entry->cubin), entry->bytes.size};
-    line.entry.identity = kernel->unit.identity;
+    struct line line = {&kernel->definition, *entry, vk_plain_size(entry->cubin),
+                        entry->bytes.size};
+    line.entry.identity = kernel->definition.identity;
     line.entry.size_names =
         vk_arena_copy(&listing->arena, vk_span_of(entry->size_names ? entry->size_names : ""));
     vk_buf_add(&listing->lines, &line, sizeof line);
@@ -57,17 +58,21 @@ static int note_build(void *context, struct vk_entry *entry)
 static int compare_lines(const void *left, const void *right)
 {
     const struct line *a = left, *b = right;
-    int order = strcmp(a->unit->name, b->unit->name);
-    if (order || (order = memcmp(&a->unit->hash, &b->unit->hash, sizeof a->unit->hash)))
+    int order = strcmp(a->definition->name, b->definition->name);
+    if (order ||
+        (order = memcmp(&a->definition->hash, &b->definition->hash, sizeof a->definition->hash)))
         return order;
     if (a->entry.arch != b->entry.arch || a->entry.kind != b->entry.kind)
         return (a->entry.arch != b->entry.arch ? a->entry.arch < b->entry.arch
                                                : a->entry.kind < b->entry.kind)
                    ? -1
                    : 1;
-    for (int i = 0; i < a->entry.size_count; i++)
-        if (a->entry.sizes[i] != b->entry.sizes[i])
-            return a->entry.sizes[i] < b->entry.sizes[i] ? -1 : 1;
+    for (int i = 0; i < a->entry.constants.count; i++) {
+        int left_size = vk_constant_int(&a->entry.constants, i),
+            right_size = vk_constant_int(&b->entry.constants, i);
+        if (left_size != right_size)
+            return left_size < right_size ? -1 : 1;
+    }
     return (a->entry.toolchain > b->entry.toolchain) - (a->entry.toolchain < b->entry.toolchain);
 }
 
@@ -76,7 +81,8 @@ static void print_json(const struct line *lines, size_t count)
     putchar('[');
     for (size_t i = 0; i < count; i++) {
         fputs(i ? ",\n {" : "{", stdout);
-        vk_json_build(&lines[i].entry, lines[i].unit, lines[i].cubin_bytes, lines[i].stored_bytes);
+        vk_json_build(&lines[i].entry, lines[i].definition, lines[i].cubin_bytes,
+                      lines[i].stored_bytes);
         putchar('}');
     }
     puts("]");
@@ -87,15 +93,15 @@ static void print_table(const struct line *lines, size_t count)
     size_t kernels = 0, variants = 0, stored = 0, cubins = 0;
     for (const struct line *line = lines; line < lines + count; line++) {
         const struct vk_resources *r = &line->entry.resources;
-        if (line == lines || line->unit != line[-1].unit) {
+        if (line == lines || line->definition != line[-1].definition) {
             struct vk_buf title = {0};
             char revision[17];
-            vk_buf_puts(&title, line->unit->name);
-            vk_add_options(&title, line->unit);
+            vk_buf_puts(&title, line->definition->name);
+            vk_add_options(&title, line->definition);
             vk_print_text(vk_buf_text(&title), 0);
             printf(", revision %s\n  %-40s %-8s %9s %8s %8s %6s\n",
-                   vk_hex(revision, &line->unit->hash, 8), "build", "arch", "registers", "shared",
-                   "local", "nvrtc");
+                   vk_hex(revision, &line->definition->hash, 8), "build", "arch", "registers",
+                   "shared", "local", "nvrtc");
             vk_buf_free(&title);
             kernels++;
         }
@@ -131,7 +137,7 @@ static int run(struct vk_base *base, const struct vk_args *args)
     if (readable)
         (vk_flag(args, "--json") ? print_json : print_table)(lines, count);
     for (struct kernel *kernel = listing.kernels; kernel; kernel = kernel->next)
-        vk_unit_free(&kernel->unit);
+        vk_definition_free(&kernel->definition);
     vk_arena_free(&listing.arena);
     vk_buf_free(&listing.lines);
     return vk_exit(status);

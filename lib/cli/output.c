@@ -29,14 +29,14 @@ void vk_json_text(const char *text)
         fputs("null", stdout);
 }
 
-void vk_json_sizes(const char *names, const int *sizes, int count)
+void vk_json_sizes(const char *names, const struct vk_constants *sizes)
 {
     struct vk_span name;
     fputs(sizes ? "{" : "null", stdout);
-    for (int i = 0; sizes && i < count && vk_next_item(&names, ',', &name); i++) {
+    for (int i = 0; sizes && i < sizes->count && vk_next_item(&names, ',', &name); i++) {
         fputs(i ? ", " : "", stdout);
         print_json_span(name);
-        printf(": %d", sizes[i]);
+        printf(": %d", vk_constant_int(sizes, i));
     }
     fputs(sizes ? "}" : "", stdout);
 }
@@ -54,44 +54,43 @@ struct vk_amount vk_amount(uint64_t bytes)
     static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB"};
     struct vk_amount amount;
     double value = (double)bytes;
-    size_t unit = 0;
-    for (; value >= 1024 && unit + 1 < VK_COUNT(units); unit++)
+    size_t step = 0;
+    for (; value >= 1024 && step + 1 < VK_COUNT(units); step++)
         value /= 1024;
-    snprintf(amount.text, sizeof amount.text, "%.*f %s", unit > 0, value, units[unit]);
+    snprintf(amount.text, sizeof amount.text, "%.*f %s", step > 0, value, units[step]);
     return amount;
 }
 
-void vk_json_build(const struct vk_entry *entry, const struct vk_unit *unit, size_t cubin_bytes,
-                   size_t stored_bytes)
+void vk_json_build(const struct vk_entry *entry, const struct vk_definition *definition,
+                   size_t cubin_bytes, size_t stored_bytes)
 {
     const struct vk_resources *r = &entry->resources;
     char revision[17];
     fputs("\"kernel\": ", stdout);
-    vk_json_text(unit->name);
+    vk_json_text(definition->name);
     printf(", \"arch\": \"%s\", \"sizes\": ", vk_arch_name(entry->arch).text);
-    vk_json_sizes(entry->size_names, entry->kind == VK_VARIANT_ENTRY ? entry->sizes : NULL,
-                  entry->size_count);
+    vk_json_sizes(entry->size_names, entry->kind == VK_VARIANT_ENTRY ? &entry->constants : NULL);
     printf(", \"registers\": %u, \"shared_bytes\": %u, \"local_bytes\": %u, \"spill_store_bytes\": "
            "%u, "
            "\"spill_load_bytes\": %u, \"options\": [",
            r->registers, r->static_bytes + r->pool_bytes, r->local_bytes, r->spill_stores,
            r->spill_loads);
-    for (int i = 0; i < unit->options.count; i++) {
+    for (int i = 0; i < definition->options.count; i++) {
         fputs(i ? ", " : "", stdout);
-        vk_json_text(unit->options.list[i]);
+        vk_json_text(definition->options.list[i]);
     }
     printf("], \"check_bounds\": %s, \"revision\": \"%s\", \"nvrtc\": \"%u.%u\", \"toolchain\": "
            "\"%08x\", "
            "\"cubin_bytes\": %zu, \"stored_bytes\": %zu",
-           unit->check_bounds ? "true" : "false", vk_hex(revision, &unit->hash, 8),
+           definition->check_bounds ? "true" : "false", vk_hex(revision, &definition->hash, 8),
            entry->nvrtc_version / 1000, entry->nvrtc_version % 1000 / 10, entry->toolchain,
            cubin_bytes, stored_bytes);
 }
 
-void vk_add_options(struct vk_buf *out, const struct vk_unit *unit)
+void vk_add_options(struct vk_buf *out, const struct vk_definition *definition)
 {
-    for (int i = 0; i < unit->options.count; i++)
-        vk_buf_join(out, " ", unit->options.list[i]);
-    if (unit->check_bounds)
+    for (int i = 0; i < definition->options.count; i++)
+        vk_buf_join(out, " ", definition->options.list[i]);
+    if (definition->check_bounds)
         vk_buf_join(out, " ", "--check-bounds");
 }

@@ -7,7 +7,7 @@
 /* A JSON string, or null. A byte that is not UTF-8 becomes U+FFFD. */
 void vk_json_text(const char *text);
 /* {"m": 4, "n": 8} from names with commas between them, or null for NULL sizes. */
-void vk_json_sizes(const char *names, const int *sizes, int count);
+void vk_json_sizes(const char *names, const struct vk_constants *sizes);
 
 /* Prints text with control characters made harmless, padded to `width`. */
 void vk_print_text(const char *text, int width);
@@ -19,9 +19,9 @@ struct vk_amount {
 struct vk_amount vk_amount(uint64_t bytes);
 
 /* The members that `list` and `show` both give for a build, without braces. */
-void vk_json_build(const struct vk_entry *entry, const struct vk_unit *unit, size_t cubin_bytes,
-                   size_t stored_bytes);
-/* Adds a unit's options, with spaces between. */
-void vk_add_options(struct vk_buf *out, const struct vk_unit *unit);
+void vk_json_build(const struct vk_entry *entry, const struct vk_definition *definition,
+                   size_t cubin_bytes, size_t stored_bytes);
+/* Adds a definition's options, with spaces between. */
+void vk_add_options(struct vk_buf *out, const struct vk_definition *definition);
 
 #endif

@@ -10,7 +10,7 @@
 #include "store/pack.h"
 
 struct revision {
-    struct vk_unit unit;
+    struct vk_definition definition;
     uint64_t stamp;
     bool named, wanted;
 };
@@ -25,11 +25,11 @@ static int note_revision(void *context, struct vk_entry *entry)
 {
     struct selection *selection = context;
     struct revision revision = {.stamp = entry->stamp};
-    int status = vk_entry_unit(entry, &revision.unit);
-    if (!status && revision.unit.source.count)
+    int status = vk_entry_definition(entry, &revision.definition);
+    if (!status && revision.definition.source.count)
         vk_buf_add(&selection->revisions, &revision, sizeof revision);
-    if (status || !revision.unit.source.count || selection->revisions.failed)
-        vk_unit_free(&revision.unit);
+    if (status || !revision.definition.source.count || selection->revisions.failed)
+        vk_definition_free(&revision.definition);
     selection->list = (void *)selection->revisions.data;
     selection->count = selection->revisions.size / sizeof revision;
     return status ? status : vk_buf_status(&selection->revisions);
@@ -43,7 +43,7 @@ static int choose(struct selection *selection, const char *const *names)
     for (const char *const *name = names; name && *name; name++) {
         bool found = false;
         for (struct revision *r = list; r < end; r++)
-            if (vk_names_kernel(*name, r->unit.name))
+            if (vk_names_kernel(*name, r->definition.name))
                 found = r->named = true;
         if (!found)
             return vk_fail(VALKERN_ERROR_NOT_FOUND,
@@ -53,10 +53,12 @@ static int choose(struct selection *selection, const char *const *names)
     for (struct revision *r = list; r < end; r++) {
         bool named = !names || r->named, outdated = false;
         for (const struct revision *other = list; other < end; other++) {
-            const struct vk_file *own = r->unit.source.files, *its = other->unit.source.files;
-            named |= other->named && r->unit.form == VK_FALLBACK &&
+            const struct vk_file *own = r->definition.source.files,
+                                 *its = other->definition.source.files;
+            named |= other->named && r->definition.form == VK_FALLBACK &&
                      vk_hash_equal(own->digest, its->digest);
-            outdated |= other->stamp > r->stamp && vk_unit_matches(&r->unit, &other->unit) &&
+            outdated |= other->stamp > r->stamp &&
+                        vk_definition_matches(&r->definition, &other->definition) &&
                         !strcmp(own->name, its->name);
         }
         r->wanted = named && !outdated;
@@ -69,7 +71,7 @@ static bool is_wanted(void *context, const struct vk_key *key)
     const struct selection *selection = context;
     for (size_t i = 0; i < selection->count; i++)
         if (selection->list[i].wanted &&
-            !memcmp(key->kernel, selection->list[i].unit.hash.bytes, sizeof key->kernel))
+            !memcmp(key->kernel, selection->list[i].definition.hash.bytes, sizeof key->kernel))
             return true;
     return false;
 }
@@ -90,9 +92,10 @@ static int select_kernels(struct vk_pack_plan *plan, struct selection *selection
 }
 
 /* A program that got its generic build from a pack has put only variants into the cache. */
-static int complete_generics(struct vk_base *base, struct vk_db *db, const struct vk_unit *unit)
+static int complete_generics(struct vk_base *base, struct vk_db *db,
+                             const struct vk_definition *definition)
 {
-    struct vk_key prefix = vk_key_of_variants(unit->hash);
+    struct vk_key prefix = vk_key_of_variants(definition->hash);
     unsigned char used[65536 / 8] = {0};
     struct vk_entry entry = {0};
     int status = vk_db_refresh(db);
@@ -102,10 +105,10 @@ static int complete_generics(struct vk_base *base, struct vk_db *db, const struc
     status = status == VK_ABSENT ? VALKERN_OK : status;
     for (vk_arch arch = 0; arch < 8 * sizeof used && !status; arch++)
         if (used[arch / 8] >> arch % 8 & 1 &&
-            (status =
-                 vk_db_find(db, &(struct vk_query){.unit = unit, .arch = arch, .match = VK_EXACT},
-                            &entry)) == VK_ABSENT)
-            status = vk_compile_generic(base, unit, arch, &entry, &(bool){false});
+            (status = vk_db_find(
+                 db, &(struct vk_query){.definition = definition, .arch = arch, .match = VK_EXACT},
+                 &entry)) == VK_ABSENT)
+            status = vk_compile_generic(base, definition, arch, &entry, &(bool){false});
     vk_entry_free(&entry);
     return status;
 }
@@ -123,8 +126,8 @@ static int pack_cache(struct vk_base *base, struct vk_pack_plan *plan, struct se
     if (!status) {
         vk_folder_unlock(file.db.folder);
         for (size_t i = 0; i < selection->count && !status; i++)
-            if (selection->list[i].wanted && selection->list[i].unit.form == VK_DIALECT)
-                status = complete_generics(base, &file.db, &selection->list[i].unit);
+            if (selection->list[i].wanted && selection->list[i].definition.form == VK_DIALECT)
+                status = complete_generics(base, &file.db, &selection->list[i].definition);
     }
     if (!status) {
         vk_cache_file_close(&file);
@@ -175,7 +178,7 @@ static int run(struct vk_base *base, const struct vk_args *args)
     int status = args->word_count ? merge_packs(args, &plan, &selection, names)
                                   : pack_cache(base, &plan, &selection, names);
     for (size_t i = 0; i < selection.count; i++)
-        vk_unit_free(&selection.list[i].unit);
+        vk_definition_free(&selection.list[i].definition);
     vk_buf_free(&selection.revisions);
     if (status)
         return vk_exit(status);

@@ -207,15 +207,15 @@ static int gather_options(struct reader *reader, struct kernel *kernel)
     return status || kernel->spec.options ? status : vk_no_memory();
 }
 
-static int load_stored(struct reader *reader, const char *hex, struct vk_unit *unit)
+static int load_stored(struct reader *reader, const char *hex, struct vk_definition *definition)
 {
-    struct vk_unit wanted = {0};
+    struct vk_definition wanted = {0};
     for (size_t i = 0; i < sizeof wanted.hash.bytes && strlen(hex) == 2 * sizeof wanted.hash; i++)
         wanted.hash.bytes[i] =
             (unsigned char)strtol((char[]){hex[2 * i], hex[2 * i + 1], 0}, NULL, 16);
     for (int origin = VALKERN_FROM_CACHE; origin >= VALKERN_FROM_PACK; origin--) {
-        vk_unit_free(unit);
-        if (!vk_store_find_unit(&reader->work->base->store, origin, &wanted, unit))
+        vk_definition_free(definition);
+        if (!vk_store_find_definition(&reader->work->base->store, origin, &wanted, definition))
             return VALKERN_OK;
     }
     return VK_ABSENT;
@@ -223,9 +223,9 @@ static int load_stored(struct reader *reader, const char *hex, struct vk_unit *u
 
 /* The source as it is now wins, since that is what the next run will read. */
 static int load(struct reader *reader, const struct kernel *kernel, valkern_spec spec,
-                enum vk_form form, const char *hex, struct vk_unit *unit)
+                enum vk_form form, const char *hex, struct vk_definition *definition)
 {
-    char now[2 * sizeof unit->hash + 1];
+    char now[2 * sizeof definition->hash + 1];
     const char *given = NULL, *recorded = spec.text ? NULL : spec.path;
     for (const char *const *file = reader->files; *file && !spec.text; file++)
         if (spec.path ? !strcmp(vk_base_name(*file), vk_base_name(spec.path)) : !reader->files[1])
@@ -234,49 +234,51 @@ static int load(struct reader *reader, const struct kernel *kernel, valkern_spec
         spec.path = given ? given : locate(reader, kernel, "", recorded);
     int status;
     if (spec.text || given || (spec.path && !access(spec.path, F_OK)))
-        status = vk_unit_load(unit, &spec, form, kernel->check_bounds);
-    else if ((status = load_stored(reader, hex, unit)) == VK_ABSENT && !recorded &&
+        status = vk_definition_load(definition, &spec, form, kernel->check_bounds);
+    else if ((status = load_stored(reader, hex, definition)) == VK_ABSENT && !recorded &&
              form == VK_DIALECT)
-        status = vk_load_builtin(unit, &spec, kernel->check_bounds);
+        status = vk_load_builtin(definition, &spec, kernel->check_bounds);
     if (status == VK_ABSENT)
         return vk_fail(
             VALKERN_ERROR_FILE,
             "the source of the recorded kernel %s (%s) is not here; name its file on the "
             "command line, or give a pack that holds it with --packs",
             spec.name, recorded ? recorded : "found by name");
-    if (!status && strcmp(vk_hex(now, &unit->hash, sizeof unit->hash), hex) != 0)
+    if (!status && strcmp(vk_hex(now, &definition->hash, sizeof definition->hash), hex) != 0)
         vk_say("%s has changed since it was recorded; taking it as it is now", spec.name);
     return status;
 }
 
 /* Two recorded revisions may have become one. */
-static int add_task(struct reader *reader, const struct kernel *kernel, struct vk_unit *unit)
+static int add_task(struct reader *reader, const struct kernel *kernel,
+                    struct vk_definition *definition)
 {
     struct vk_task *task = reader->work->tasks;
-    while (task && !vk_span_equal(task->unit.identity, unit->identity))
+    while (task && !vk_span_equal(task->definition.identity, definition->identity))
         task = task->next;
     if (!task && (task = vk_work_add_task(reader->work))) {
-        task->unit = *unit;
-        *unit = (struct vk_unit){0};
+        task->definition = *definition;
+        *definition = (struct vk_definition){0};
     }
-    if (task && task->unit.form != VK_FALLBACK)
+    if (task && task->definition.form != VK_FALLBACK)
         vk_buf_add(&task->launches, kernel->launches.data, kernel->launches.size);
     return task ? vk_buf_status(&task->launches) : vk_no_memory();
 }
 
 static int add_tasks(struct reader *reader, struct kernel *kernel)
 {
-    struct vk_unit unit = {0}, fallback = {0};
+    struct vk_definition definition = {0}, fallback = {0};
     int status = gather_options(reader, kernel);
-    if (!status && !(status = load(reader, kernel, kernel->spec,
-                                   kernel->plain ? VK_PLAIN : VK_DIALECT, kernel->hash, &unit)))
-        status = add_task(reader, kernel, &unit);
+    if (!status &&
+        !(status = load(reader, kernel, kernel->spec, kernel->plain ? VK_UNMODIFIED : VK_DIALECT,
+                        kernel->hash, &definition)))
+        status = add_task(reader, kernel, &definition);
     if (!status && kernel->spec.fallback &&
         !(status = load(reader, kernel, vk_fallback_spec(&kernel->spec), VK_FALLBACK,
                         kernel->fallback_hash, &fallback)))
         status = add_task(reader, kernel, &fallback);
-    vk_unit_free(&unit);
-    vk_unit_free(&fallback);
+    vk_definition_free(&definition);
+    vk_definition_free(&fallback);
     return status;
 }
 

@@ -6,7 +6,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "kernel/unit.h"
+#include "kernel/constants.h"
 #include "store/tree.h"
 
 int vk_rows_add(struct vk_rows *rows, const int *values)
@@ -202,9 +202,11 @@ static int evaluate(const struct maker *maker, const struct vk_expr *expr, int k
     const char *problem = vk_expr_eval(expr, maker->values, NULL, result);
     if (!problem)
         return VALKERN_OK;
+    struct vk_constants at =
+        vk_constants_of_ints(maker->values, known < VK_MAX_CONSTANTS ? known : VK_MAX_CONSTANTS);
     return vk_fail(VALKERN_ERROR_SIZES, "%s in %s %s", problem,
                    known < maker->count ? maker->names[known] : "--where",
-                   known ? vk_label("at ", maker->names, maker->values, known).text : "");
+                   known ? vk_label("at ", maker->names, &at).text : "");
 }
 
 static int visit(struct maker *maker, size_t count)

@@ -16,27 +16,29 @@
 
 struct search {
     const char *name;
-    const char *const *sizes; /* NAME=VALUE */
-    struct vk_unit wanted;    /* from a source, or else only the options that were given */
+    const char *const *sizes;    /* NAME=VALUE */
+    struct vk_definition wanted; /* from a source, or else only the options that were given */
     vk_arch arch, local_arch;
     struct vk_entry best;
-    struct vk_unit kernel; /* the best one's, with its files */
+    struct vk_definition kernel; /* the best one's, with its files */
     size_t matches;
     struct vk_buf seen; /* some builds of that name that do not match */
 };
 
 static bool sizes_match(const struct vk_entry *entry, const char *const *given)
 {
-    int count = 0, found = 0;
+    int count = 0;
+    uint64_t found = 0;
     for (; given[count]; count++) {
         const char *names = entry->size_names;
         struct vk_span name;
-        for (int i = 0; i < entry->size_count && vk_next_item(&names, ',', &name); i++)
+        for (int i = 0; i < entry->constants.count && vk_next_item(&names, ',', &name); i++)
             if (!strncmp(given[count], name.data, name.size) && given[count][name.size] == '=' &&
-                strtol(given[count] + name.size + 1, NULL, 10) == entry->sizes[i])
-                found |= 1 << i;
+                strtol(given[count] + name.size + 1, NULL, 10) ==
+                    vk_constant_int(&entry->constants, i))
+                found |= UINT64_C(1) << i;
     }
-    return found == (1 << entry->size_count) - 1 && count == entry->size_count;
+    return found == (UINT64_C(1) << entry->constants.count) - 1 && count == entry->constants.count;
 }
 
 static bool kernel_matches(const struct search *search, const struct vk_entry *entry)
@@ -44,12 +46,13 @@ static bool kernel_matches(const struct search *search, const struct vk_entry *e
     const struct vk_options *given = &search->wanted.options;
     if (search->wanted.identity.size)
         return vk_span_equal(entry->identity, search->wanted.identity);
-    struct vk_unit unit;
-    bool matches = !vk_entry_unit(entry, &unit) && unit.check_bounds >= search->wanted.check_bounds;
+    struct vk_definition definition;
+    bool matches = !vk_entry_definition(entry, &definition) &&
+                   definition.check_bounds >= search->wanted.check_bounds;
     for (int i = 0; i < given->count && matches; i++)
-        matches =
-            vk_name_index(unit.options.list, unit.options.count, vk_span_of(given->list[i])) >= 0;
-    vk_unit_free(&unit);
+        matches = vk_name_index(definition.options.list, definition.options.count,
+                                vk_span_of(given->list[i])) >= 0;
+    vk_definition_free(&definition);
     return matches;
 }
 
@@ -89,13 +92,13 @@ static int find(struct vk_base *base, struct search *search, int last_origin)
             return status;
         if (!search->matches)
             continue;
-        status = vk_store_find_unit(&base->store, origin,
-                                    &(struct vk_unit){.hash = vk_hash128(search->best.identity)},
-                                    &search->kernel);
-        return status == VK_ABSENT ? vk_entry_unit(&search->best, &search->kernel) : status;
+        status = vk_store_find_definition(
+            &base->store, origin,
+            &(struct vk_definition){.hash = vk_hash128(search->best.identity)}, &search->kernel);
+        return status == VK_ABSENT ? vk_entry_definition(&search->best, &search->kernel) : status;
     }
     struct vk_buf why = {0};
-    struct vk_query query = {.unit = &search->wanted, .arch = search->arch};
+    struct vk_query query = {.definition = &search->wanted, .arch = search->arch};
     const char *field = NULL;
     for (int origin = VALKERN_FROM_PACK;
          origin <= last_origin && search->wanted.identity.size && !field; origin++)
@@ -113,7 +116,7 @@ static int find(struct vk_base *base, struct search *search, int last_origin)
 
 struct facts {
     const struct vk_entry *entry;
-    const struct vk_unit *unit;
+    const struct vk_definition *definition;
     char key[2 * sizeof(struct vk_hash) + 1];
     unsigned block;
     bool has_occupancy;
@@ -125,12 +128,12 @@ static void print_json(const struct facts *facts)
     const struct vk_entry *entry = facts->entry;
     char digest[2 * sizeof(struct vk_hash) + 1];
     putchar('{');
-    vk_json_build(entry, facts->unit, vk_plain_size(entry->cubin), entry->bytes.size);
+    vk_json_build(entry, facts->definition, vk_plain_size(entry->cubin), entry->bytes.size);
     printf(", \"key\": \"%s\", \"symbol\": ", facts->key);
     vk_json_text(entry->symbol);
     fputs(", \"files\": {", stdout);
-    for (int i = 0; i < facts->unit->source.count; i++) {
-        const struct vk_file *file = &facts->unit->source.files[i];
+    for (int i = 0; i < facts->definition->source.count; i++) {
+        const struct vk_file *file = &facts->definition->source.files[i];
         fputs(i ? ", " : "", stdout);
         vk_json_text(file->name);
         printf(": \"%s\"", vk_hex(digest, &file->digest, sizeof file->digest));
@@ -150,12 +153,12 @@ static void print_text(const struct facts *facts)
     const struct vk_resources *r = &entry->resources;
     struct vk_buf text = {0}, options = {0};
     char digest[2 * sizeof(struct vk_hash) + 1];
-    vk_add_options(&options, facts->unit);
+    vk_add_options(&options, facts->definition);
     vk_buf_printf(&text, "%s for %s\n  key         %s\n  options     %s\n",
                   vk_entry_label(entry).text, vk_arch_name(entry->arch).text, facts->key,
                   options.size ? options.data : "none");
-    for (const struct vk_file *file = facts->unit->source.files;
-         file < facts->unit->source.files + facts->unit->source.count; file++)
+    for (const struct vk_file *file = facts->definition->source.files;
+         file < facts->definition->source.files + facts->definition->source.count; file++)
         vk_buf_printf(&text, "  file        %s %s\n",
                       vk_hex(digest, &file->digest, sizeof file->digest), file->name);
     vk_buf_printf(&text,
@@ -242,15 +245,15 @@ static int run(struct vk_base *base, const struct vk_args *args)
     if (!status)
         status =
             file && !pack
-                ? vk_unit_load(
+                ? vk_definition_load(
                       &search.wanted,
                       &(valkern_spec){.path = file, .name = search.name, .options = args->options},
                       VK_EITHER, base->settings.check_bounds)
                 : vk_options_parse(&search.wanted.arena, args->options, &search.wanted.options);
     if (!status && !(status = find(base, &search, pack ? VALKERN_FROM_PACK : VALKERN_FROM_CACHE)))
         status = present(&search, args);
-    vk_unit_free(&search.wanted);
-    vk_unit_free(&search.kernel);
+    vk_definition_free(&search.wanted);
+    vk_definition_free(&search.kernel);
     vk_entry_free(&search.best);
     vk_buf_free(&search.seen);
     return vk_exit(status);

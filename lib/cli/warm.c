@@ -29,8 +29,8 @@ static int load_named(struct vk_work *work, const struct vk_args *args, struct v
         return vk_no_memory();
     recipe->assignments = args->words + 2 - by_name;
     task->recipe = recipe;
-    int status = by_name ? vk_load_builtin(&task->unit, &spec, check_bounds)
-                         : vk_unit_load(&task->unit, &spec, VK_EITHER, check_bounds);
+    int status = by_name ? vk_load_builtin(&task->definition, &spec, check_bounds)
+                         : vk_definition_load(&task->definition, &spec, VK_EITHER, check_bounds);
     if (status == VK_ABSENT) {
         struct vk_buf names = {0};
         vk_list_builtins(&names);
@@ -42,12 +42,13 @@ static int load_named(struct vk_work *work, const struct vk_args *args, struct v
     if (status || (status = vk_rows_make(&task->rows, recipe, spec.name, NULL, 0)) ||
         !spec.fallback)
         return status;
-    if (task->unit.form != VK_PLAIN)
+    if (task->definition.form != VK_UNMODIFIED)
         return vk_fail(VALKERN_ERROR_ARGUMENT, "%s is in the dialect, and needs no --fallback",
                        spec.name);
     spec = vk_fallback_spec(&spec);
-    return (task = vk_work_add_task(work)) ? vk_unit_load(&task->unit, &spec, VK_FALLBACK, false)
-                                           : vk_no_memory();
+    return (task = vk_work_add_task(work))
+               ? vk_definition_load(&task->definition, &spec, VK_FALLBACK, false)
+               : vk_no_memory();
 }
 
 static int load_work(struct vk_work *work, const struct vk_args *args, struct vk_recipe *recipe,
@@ -91,11 +92,10 @@ static int add_item_key(struct vk_work *work, struct vk_item item, void *keys)
 {
     struct vk_query query = vk_item_query(work, item);
     struct vk_entry draft = {.kind = item.sizes ? VK_VARIANT_ENTRY : VK_GENERIC_ENTRY,
-                             .identity = query.unit->identity,
-                             .size_count = query.size_count,
+                             .identity = query.definition->identity,
+                             .constants = query.constants,
                              .arch = query.arch};
-    if (item.sizes)
-        memcpy(draft.sizes, item.sizes, (size_t)query.size_count * sizeof(int));
+
     return add_key(keys, &draft);
 }
 
@@ -121,8 +121,8 @@ static int write_pack(struct vk_work *work, const char *path, bool no_source)
                                 .least_variants = work->compiled + work->cached};
     int status = vk_cli_open(work->base, NULL, &file);
     for (struct vk_task *task = work->tasks; task && !status; task = task->next)
-        status = add_key(
-            &keys, &(struct vk_entry){.kind = VK_KERNEL_ENTRY, .identity = task->unit.identity});
+        status = add_key(&keys, &(struct vk_entry){.kind = VK_KERNEL_ENTRY,
+                                                   .identity = task->definition.identity});
     for (int generic = 0; generic < 2 && !status; generic++)
         status = vk_work_each(work, generic, add_item_key, &keys);
     if (!status && keys.size)
@@ -149,8 +149,8 @@ static int write_depfile(struct vk_work *work, const char *path, const char *tar
 {
     struct vk_buf text = {0}, *inputs = &work->inputs;
     for (const struct vk_task *task = work->tasks; task; task = task->next)
-        for (const struct vk_file *file = task->unit.source.files;
-             file < task->unit.source.files + task->unit.source.count; file++)
+        for (const struct vk_file *file = task->definition.source.files;
+             file < task->definition.source.files + task->definition.source.count; file++)
             vk_buf_add(inputs, file->path, file->path ? strlen(file->path) + 1 : 0);
     add_make_name(&text, target);
     vk_buf_puts(&text, ":");
@@ -187,7 +187,7 @@ static int check_fallback(struct vk_work *work, struct vk_item item, void *unuse
     struct vk_query query = vk_item_query(work, item);
     struct vk_entry variant = {0};
     int status = vk_store_find(&work->base->store, VALKERN_FROM_CACHE, &query, &variant);
-    if (!status && vk_fallback_compare(fallback, &variant, query.size_count) &&
+    if (!status && vk_fallback_compare(fallback, &variant, query.constants.count) &&
         vk_fallback_compare(fallback, &variant, 0))
         status = VALKERN_ERROR_SOURCE;
     vk_entry_free(&variant);

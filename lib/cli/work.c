@@ -26,7 +26,7 @@ void vk_work_free(struct vk_work *work)
             vk_entry_free(&task->generics[i]);
             vk_shape_free(&task->shapes[i]);
         }
-        vk_unit_free(&task->unit);
+        vk_definition_free(&task->definition);
         vk_buf_free(&task->rows.values);
         vk_buf_free(&task->launches);
     }
@@ -70,7 +70,7 @@ int vk_work_each(struct vk_work *work, bool generic,
     size_t number = 0;
     for (struct vk_task *task = work->tasks; task; task = task->next)
         for (int arch = 0; arch < work->archs.count; arch++) {
-            if (generic && task->unit.form != VK_PLAIN && !status)
+            if (generic && task->definition.form != VK_UNMODIFIED && !status)
                 status = visit(work, (struct vk_item){task, NULL, arch}, context);
             for (size_t row = 0; !generic && row < task->rows.count && !status && !vk_interrupted;
                  row++)
@@ -95,16 +95,17 @@ static int add_launch(struct vk_task *task, const char *line)
     if (found == (1 << task->rows.width) - 1)
         return vk_rows_add(&task->rows, row);
     return vk_fail(VALKERN_ERROR_SOURCE, "%s has other sizes now than when it was recorded",
-                   task->unit.name);
+                   task->definition.name);
 }
 
 int vk_task_make_rows(struct vk_work *work, struct vk_task *task)
 {
-    int status = VALKERN_OK, count = task->unit.size_count;
-    task->size_names = task->unit.form == VK_PLAIN ? task->unit.size_names : NULL;
-    for (int i = 0; i < work->archs.count && !status && task->unit.form == VK_DIALECT; i++)
+    int status = VALKERN_OK, count = task->definition.size_count;
+    task->size_names = task->definition.form == VK_UNMODIFIED ? task->definition.size_names : NULL;
+    for (int i = 0; i < work->archs.count && !status && task->definition.form == VK_DIALECT; i++)
         if (task->generics[i].bytes.size &&
-            !(status = vk_shape_parse(&task->shapes[i], &task->unit, task->generics[i].notes))) {
+            !(status =
+                  vk_shape_parse(&task->shapes[i], &task->definition, task->generics[i].notes))) {
             task->size_names = task->shapes[i].names;
             count = task->shapes[i].size_count;
         }
@@ -112,12 +113,13 @@ int vk_task_make_rows(struct vk_work *work, struct vk_task *task)
         return status;
     /* With no sizes given at all, only the generic build is wanted. */
     if (task->recipe && (*task->recipe->assignments || task->recipe->table || !count ||
-                         task->unit.form == VK_PLAIN)) {
-        status = vk_rows_make(&task->rows, task->recipe, task->unit.name, task->size_names, count);
+                         task->definition.form == VK_UNMODIFIED)) {
+        status =
+            vk_rows_make(&task->rows, task->recipe, task->definition.name, task->size_names, count);
         if (!status && !task->rows.count && !work->failed)
-            vk_warn(&work->base->log, task->unit.name, "no rows",
+            vk_warn(&work->base->log, task->definition.name, "no rows",
                     "no set of sizes is left for %s: is the table empty, or --where never true?",
-                    task->unit.name);
+                    task->definition.name);
         return status;
     }
     task->rows.width = count;
@@ -128,18 +130,25 @@ int vk_task_make_rows(struct vk_work *work, struct vk_task *task)
     return status;
 }
 
+static struct vk_constants constants_of(struct vk_item item)
+{
+    return vk_constants_of_ints(item.sizes, item.sizes ? item.task->rows.width : 0);
+}
+
 struct vk_query vk_item_query(const struct vk_work *work, struct vk_item item)
 {
-    return (struct vk_query){.unit = &item.task->unit,
-                             .sizes = item.sizes,
-                             .size_count = item.sizes ? item.task->rows.width : 0,
+    return (struct vk_query){.definition = &item.task->definition,
+                             .variant = item.sizes != NULL,
+                             .constants = constants_of(item),
                              .arch = work->archs.list[item.arch],
                              .match = VK_EXACT};
 }
 
 struct vk_label vk_item_label(struct vk_item item)
 {
-    return vk_label(item.task->unit.name, item.task->size_names, item.sizes, item.task->rows.width);
+    struct vk_constants constants = constants_of(item);
+    return vk_label(item.task->definition.name, item.task->size_names,
+                    item.sizes ? &constants : NULL);
 }
 
 /* Fails if no GPU of the item's architecture could run these sizes. */
@@ -147,11 +156,13 @@ static int check_sizes(const struct vk_work *work, struct vk_item item)
 {
     const struct vk_shape *shape = &item.task->shapes[item.arch];
     vk_arch arch = work->archs.list[item.arch];
+    struct vk_constants constants = constants_of(item);
     struct vk_plan plan;
     if (!shape->kernel)
-        return item.task->unit.form == VK_PLAIN ? vk_unit_check_sizes(&item.task->unit, item.sizes)
-                                                : VALKERN_OK;
-    int status = vk_plan_make(&plan, shape, item.sizes);
+        return item.task->definition.form == VK_UNMODIFIED
+                   ? vk_definition_check_sizes(&item.task->definition, &constants)
+                   : VALKERN_OK;
+    int status = vk_plan_make(&plan, shape, &constants);
     uint64_t need = plan.pool_bytes + item.task->generics[item.arch].resources.static_bytes;
     if (status || !vk_shared_limit(arch) || need <= vk_shared_limit(arch))
         return status;

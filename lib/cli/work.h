@@ -9,7 +9,7 @@
 
 struct vk_task {
     struct vk_task *next;
-    struct vk_unit unit;
+    struct vk_definition definition;
     struct vk_rows rows;
 
     /* Where the rows come from: a recipe, or recorded launches as " m=4 n=8" strings. A fallback
@@ -17,7 +17,7 @@ struct vk_task {
     const struct vk_recipe *recipe;
     struct vk_buf launches;
 
-    /* For each of the work's architectures; empty for a plain kernel. */
+    /* For each of the work's architectures; empty for an unmodified kernel. */
     struct vk_entry generics[VK_MAX_ARCHS];
     struct vk_shape shapes[VK_MAX_ARCHS];
     const char *const *size_names;

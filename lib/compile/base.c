@@ -4,8 +4,8 @@
 #include "base/fields.h"
 #include "base/limits.h"
 #include "base/os.h"
-#include "kernel/embedded.h"
-#include "kernel/scan.h"
+#include "source/embedded.h"
+#include "source/scan.h"
 
 int vk_base_open(struct vk_base *base, const char *const *code, const char *const *flags,
                  bool batch)
@@ -37,16 +37,17 @@ void vk_base_close(struct vk_base *base)
     vk_settings_free(&base->settings);
 }
 
-int vk_compile_generic(struct vk_base *base, const struct vk_unit *unit, vk_arch arch,
+int vk_compile_generic(struct vk_base *base, const struct vk_definition *definition, vk_arch arch,
                        struct vk_entry *entry, bool *compiled)
 {
-    struct vk_job job = {.unit = unit, .arch = arch};
-    if (!vk_unit_has_text(unit))
-        return vk_fail(VALKERN_ERROR_COMPILER, "the pack holds no source for %s", unit->name);
+    struct vk_job job = {.definition = definition, .arch = arch};
+    if (!vk_definition_has_text(definition))
+        return vk_fail(VALKERN_ERROR_COMPILER, "the pack holds no source for %s", definition->name);
     int status = vk_queue_run(&base->queue, &job);
     if (!status) {
         if (job.message && *job.message)
-            vk_log(&base->log, VALKERN_LOG_INFO, "compiling %s:\n%s", unit->name, job.message);
+            vk_log(&base->log, VALKERN_LOG_INFO, "compiling %s:\n%s", definition->name,
+                   job.message);
         vk_entry_free(entry);
         *entry = job.entry;
         job.entry = (struct vk_entry){0};
@@ -56,11 +57,11 @@ int vk_compile_generic(struct vk_base *base, const struct vk_unit *unit, vk_arch
     return status;
 }
 
-int vk_load_builtin(struct vk_unit *unit, const valkern_spec *spec, bool check_bounds)
+int vk_load_builtin(struct vk_definition *definition, const valkern_spec *spec, bool check_bounds)
 {
     const struct vk_embedded *found = NULL;
     struct vk_buf headers = {0};
-    *unit = (struct vk_unit){0};
+    *definition = (struct vk_definition){0};
     for (const struct vk_embedded *file = vk_embedded_kernels; file->name; file++) {
         if (vk_scan_kernels(file->text.data, true, vk_span_of(spec->name), NULL))
             found = file;
@@ -71,13 +72,13 @@ int vk_load_builtin(struct vk_unit *unit, const valkern_spec *spec, bool check_b
     vk_buf_add(&headers, &(const char *){NULL}, sizeof(char *));
     int status = found ? vk_buf_status(&headers) : VK_ABSENT;
     if (!status)
-        status = vk_unit_load(unit,
-                              &(valkern_spec){.name = spec->name,
-                                              .path = found->name,
-                                              .text = found->text.data,
-                                              .options = spec->options,
-                                              .headers = (const void *)headers.data},
-                              VK_DIALECT, check_bounds);
+        status = vk_definition_load(definition,
+                                    &(valkern_spec){.name = spec->name,
+                                                    .path = found->name,
+                                                    .text = found->text.data,
+                                                    .options = spec->options,
+                                                    .headers = (const void *)headers.data},
+                                    VK_DIALECT, check_bounds);
     vk_buf_free(&headers);
     return status;
 }

@@ -29,8 +29,7 @@ void vk_request_encode(const struct vk_request *request, struct vk_buf *out)
     vk_field_put(out, FILES, request->files);
     vk_field_put_number(out, ARCH, request->arch);
     if (!request->generic)
-        vk_field_put_list(out, SIZES, (const unsigned *)request->sizes,
-                          (size_t)request->size_count);
+        vk_constants_put(out, SIZES, &request->constants);
     vk_field_put(out, NOTES, request->notes);
     vk_field_put_number(out, STATIC_BYTES, request->static_bytes);
     vk_field_put_text(out, CACHE, request->cache);
@@ -57,8 +56,7 @@ bool vk_request_decode(struct vk_request *request, struct vk_span frame)
         .memory = vk_field_number(vk_field_find(frame, MEMORY)),
         .timeout = (unsigned)vk_field_number(vk_field_find(frame, TIMEOUT)),
         .batch = vk_field_number(vk_field_find(frame, BATCH)) != 0};
-    request->size_count = vk_field_list(sizes, (unsigned *)request->sizes, VALKERN_MAX_SIZES);
-    return request->size_count >= 0 && request->timeout;
+    return vk_constants_read(&request->constants, sizes) && request->timeout;
 }
 
 void vk_reply_encode(const struct vk_reply *reply, struct vk_buf *out)

@@ -14,7 +14,7 @@ struct vk_request {
     struct vk_span identity, files;
     vk_arch arch;
     bool generic;
-    int sizes[VALKERN_MAX_SIZES], size_count;
+    struct vk_constants constants;
     struct vk_span notes;  /* from a dialect variant's generic build, */
     unsigned static_bytes; /* as is this: the kernel's own __shared__ arrays */
 

@@ -88,21 +88,20 @@ static void encode(struct vk_queue *queue, const struct vk_job *job, struct vk_b
     const struct vk_settings *settings = queue->settings;
     struct vk_buf files = {0};
     struct vk_request request = {.arch = job->arch,
-                                 .generic = !job->sizes,
-                                 .size_count = job->size_count,
+                                 .generic = !job->variant,
+                                 .constants = job->constants,
                                  .max_size = settings->max_size,
                                  .keep_since = queue->keep_since,
                                  .memory = settings->worker_memory,
                                  .timeout = (unsigned)settings->compile_timeout,
                                  .batch = queue->batch};
-    if (job->unit) {
-        vk_unit_put_files(job->unit, true, &files);
-        request.identity = job->unit->identity;
+    if (job->definition) {
+        vk_definition_put_files(job->definition, true, &files);
+        request.identity = job->definition->identity;
         request.files = vk_buf_span(&files);
         request.cache = job->unsaved ? NULL : vk_store_folder(queue->store);
     }
-    if (job->sizes)
-        memcpy(request.sizes, job->sizes, (size_t)job->size_count * sizeof(int));
+
     if (job->generic) {
         request.notes = job->generic->notes;
         request.static_bytes = job->generic->resources.static_bytes;
@@ -170,9 +169,9 @@ static int take_entry(struct vk_job *job, struct vk_span bytes)
     vk_buf_add(&job->entry.bytes, bytes.data, bytes.size);
     if (job->entry.bytes.failed)
         return vk_no_memory();
-    if (vk_entry_decode(&job->entry) || !vk_span_equal(job->entry.identity, job->unit->identity) ||
-        (job->sizes &&
-         memcmp(job->entry.sizes, job->sizes, (size_t)job->size_count * sizeof(int)) != 0))
+    if (vk_entry_decode(&job->entry) ||
+        !vk_span_equal(job->entry.identity, job->definition->identity) ||
+        !vk_constants_equal(&job->entry.constants, &job->constants))
         return vk_fail(VALKERN_ERROR_COMPILER,
                        "the compile worker sent an entry that was not asked for");
     return VALKERN_OK;
@@ -182,7 +181,8 @@ static void set_outcome(struct vk_job *job, int status, const struct vk_reply *r
 {
     struct vk_buf message = {0};
     const char *text = status ? valkern_error() : reply->message ? reply->message : "";
-    vk_source_translate(job->unit ? &job->unit->source : &(struct vk_source){0}, text, &message);
+    vk_source_translate(job->definition ? &job->definition->source : &(struct vk_source){0}, text,
+                        &message);
     job->status = status;
     job->message = strdup(vk_buf_text(&message));
     job->compiled = !status && reply->compiled;
@@ -194,7 +194,7 @@ static void run(struct vk_queue *queue, struct vk_process *process, struct vk_jo
     struct vk_buf frame = {0};
     struct vk_reply reply = {0};
     int status = exchange(queue, process, job, &frame, &reply);
-    if (!status && job->unit)
+    if (!status && job->definition)
         status = take_entry(job, reply.entry);
     set_outcome(job, status, &reply);
     pthread_mutex_lock(&queue->lock);

@@ -17,10 +17,10 @@ enum vk_job_state {
 /* The caller owns a job. From its submission until it is idle or done, it and what it points to
  * must stay, and only `priority` may change. */
 struct vk_job {
-    const struct vk_unit *unit;     /* NULL asks about NVRTC */
-    const struct vk_entry *generic; /* for a dialect variant */
-    const int *sizes;               /* NULL for the generic build */
-    int size_count;
+    const struct vk_definition *definition; /* NULL asks about NVRTC */
+    const struct vk_entry *generic;         /* for a dialect variant */
+    bool variant;                           /* or else the generic build, which has no constants */
+    struct vk_constants constants;
     vk_arch arch;
     bool unsaved; /* keep it out of the cache */
     _Atomic uint64_t priority;

@@ -13,7 +13,7 @@
 #include "base/hash.h"
 #include "base/os.h"
 #include "base/settings.h"
-#include "kernel/embedded.h"
+#include "source/embedded.h"
 
 /* Raise this when the worker would compile the same headers and sources differently. */
 enum { WORKER_REVISION = 1 };

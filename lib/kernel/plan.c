@@ -83,12 +83,13 @@ static void lay_out(struct vk_plan *plan, const struct vk_shape *shape, const ui
     plan->pool_align = count ? order[0]->align : 1;
 }
 
-int vk_plan_make(struct vk_plan *plan, const struct vk_shape *shape, const int *sizes)
+int vk_plan_make(struct vk_plan *plan, const struct vk_shape *shape,
+                 const struct vk_constants *sizes)
 {
     uint64_t bytes[VK_MAX_ARRAYS] = {0};
     int status = VALKERN_OK;
     *plan = (struct vk_plan){0};
-    memcpy(plan->values, sizes, (size_t)shape->size_count * sizeof *sizes);
+    vk_constants_to_ints(sizes, plan->values);
     for (int i = 0; i < shape->statement_count && !status; i++)
         if (shape->statements[i].kind != VK_GRID &&
             (status = evaluate(plan, &shape->statements[i], bytes)))
@@ -100,7 +101,6 @@ int vk_plan_make(struct vk_plan *plan, const struct vk_shape *shape, const int *
                          "its local arrays need %s bytes for each thread; a GPU allows %s",
                          vk_digits(plan->local_bytes).text, vk_digits(VK_LOCAL_LIMIT).text);
     if (status)
-        vk_set_error("%s: %s", vk_label(shape->kernel, shape->names, sizes, shape->size_count).text,
-                     valkern_error());
+        vk_set_error("%s: %s", vk_label(shape->kernel, shape->names, sizes).text, valkern_error());
     return status;
 }

@@ -22,7 +22,8 @@ struct vk_plan {
 };
 
 /* Fails with SIZES, or with NO_BUILD for a block or local arrays that no GPU can run. */
-int vk_plan_make(struct vk_plan *plan, const struct vk_shape *shape, const int *sizes);
+int vk_plan_make(struct vk_plan *plan, const struct vk_shape *shape,
+                 const struct vk_constants *sizes);
 
 /* Checks a block's dimensions; fails with `status`. */
 int vk_block_check(const unsigned block[3], int status);

@@ -5,7 +5,7 @@
 
 #include "base/fields.h"
 #include "base/text.h"
-#include "kernel/scan.h"
+#include "source/scan.h"
 
 static const struct {
     const char *word, *macro;
@@ -77,7 +77,7 @@ static int parse_params(struct vk_shape *shape, const char *text, struct vk_span
     return VALKERN_OK;
 }
 
-static int read_statement(struct vk_shape *shape, const struct vk_unit *unit,
+static int read_statement(struct vk_shape *shape, const struct vk_definition *definition,
                           struct vk_span numbers, struct vk_span value,
                           struct vk_statement *statement)
 {
@@ -103,7 +103,8 @@ static int read_statement(struct vk_shape *shape, const struct vk_unit *unit,
         .text = text,
         .name = name,
         .expressions = rest + (*rest == ' '),
-        .file = vk_source_path(&unit->source, (struct vk_span){file, (size_t)(text - 1 - file)}),
+        .file =
+            vk_source_path(&definition->source, (struct vk_span){file, (size_t)(text - 1 - file)}),
         .line = list[0],
         .slot = list[1],
         .element = list[2],
@@ -196,9 +197,10 @@ static int parse_in_order(struct vk_shape *shape)
     return VALKERN_OK;
 }
 
-int vk_shape_parse(struct vk_shape *shape, const struct vk_unit *unit, struct vk_span notes)
+int vk_shape_parse(struct vk_shape *shape, const struct vk_definition *definition,
+                   struct vk_span notes)
 {
-    *shape = (struct vk_shape){.kernel = unit->name};
+    *shape = (struct vk_shape){.kernel = definition->name};
     int status = parse_params(shape, vk_field_text(vk_field_find(notes, VK_NOTE_PARAMETERS)),
                               vk_field_find(notes, VK_NOTE_WIDTHS));
     struct vk_span rest = notes, value, numbers = {0};
@@ -208,7 +210,7 @@ int vk_shape_parse(struct vk_shape *shape, const struct vk_unit *unit, struct vk
         count += tag == VK_NOTE_TEXT;
     if (!status && count > VK_MAX_STATEMENTS)
         status = vk_fail(VALKERN_ERROR_SOURCE, "%s has more VAL_ statements than the limit of %d",
-                         unit->name, VK_MAX_STATEMENTS);
+                         definition->name, VK_MAX_STATEMENTS);
     if (!status &&
         !(shape->statements = vk_arena_alloc(&shape->arena, count * sizeof *shape->statements)))
         status = vk_no_memory();
@@ -218,7 +220,7 @@ int vk_shape_parse(struct vk_shape *shape, const struct vk_unit *unit, struct vk
         if (tag != VK_NOTE_TEXT)
             continue;
         struct vk_statement *statement = &shape->statements[shape->statement_count++];
-        status = read_statement(shape, unit, numbers, value, statement);
+        status = read_statement(shape, definition, numbers, value, statement);
         if (!status && (status = check_unique(shape, statement)))
             vk_statement_fail(statement, status);
     }

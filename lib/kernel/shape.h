@@ -5,7 +5,7 @@
 
 #include "base/limits.h"
 #include "expr/expr.h"
-#include "kernel/unit.h"
+#include "kernel/definition.h"
 
 /* The fields of the notes. Each statement is a NUMBERS (line, slot, element size, alignment) and
  * then a TEXT (file, newline, statement). */
@@ -44,8 +44,9 @@ struct vk_shape {
     const struct vk_statement *grid;
 };
 
-/* The shape points into the unit. Free it also after a failure. */
-int vk_shape_parse(struct vk_shape *shape, const struct vk_unit *unit, struct vk_span notes);
+/* The shape points into the definition. Free it also after a failure. */
+int vk_shape_parse(struct vk_shape *shape, const struct vk_definition *definition,
+                   struct vk_span notes);
 void vk_shape_free(struct vk_shape *shape);
 
 /* With `for_grid`, the integer parameters are in scope too. */

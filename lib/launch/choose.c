@@ -24,13 +24,14 @@ static int add_site(valkern_kernel *kernel, struct vk_context *context, struct v
     site->context = context;
     site->context_id = context->id;
     site->target = target;
-    site->shape = kernel->unit.form == VK_DIALECT ? &target->shape : NULL;
-    site->size_count = site->shape ? site->shape->size_count : kernel->unit.size_count;
+    site->shape = kernel->definition.form == VK_DIALECT ? &target->shape : NULL;
+    site->size_count = site->shape ? site->shape->size_count : kernel->definition.size_count;
     for (int i = 0; i < site->size_count; i++)
         site->size_from[i] =
-            site->shape ? site->shape->size_params[i]
-                        : (unsigned char)vk_name_index(kernel->size_names, kernel->size_count,
-                                                       vk_span_of(kernel->unit.size_names[i]));
+            site->shape
+                ? site->shape->size_params[i]
+                : (unsigned char)vk_name_index(kernel->size_names, kernel->size_count,
+                                               vk_span_of(kernel->definition.size_names[i]));
     site->next = kernel->sites;
     kernel->sites = *added = site;
     return VALKERN_OK;
@@ -171,9 +172,9 @@ static int try_generic(struct vk_want *want, const struct vk_demand *demand,
 static int no_build(const struct vk_want *want, const char *variant, const char *generic)
 {
     struct vk_buf miss = {0};
-    struct vk_query query = {.unit = &want->site->kernel->unit,
-                             .sizes = want->plan.values,
-                             .size_count = want->site->size_count,
+    struct vk_query query = {.definition = &want->site->kernel->definition,
+                             .variant = true,
+                             .constants = want->query.constants,
                              .arch = want->site->target->arch};
     struct vk_buf text = {0};
     vk_buf_printf(&text, "no build can run %s: %s\nAs for the generic build: %s",

@@ -9,7 +9,9 @@ static int read_launch(struct vk_code *code, const struct vk_entry *entry,
                        const struct vk_shape *shape)
 {
     code->resources = entry->resources;
-    memcpy(code->sizes, entry->sizes, sizeof code->sizes);
+    if (entry->constants.count > VALKERN_MAX_SIZES)
+        return vk_fail(VALKERN_ERROR_SOURCE, "it has too many sizes");
+    vk_constants_to_ints(&entry->constants, code->sizes);
     if (!(code->params = vk_arena_alloc(&code->arena, entry->params.size * sizeof *code->params)))
         return vk_no_memory();
     code->param_count = vk_field_list(entry->params, code->params, (int)entry->params.size);

@@ -56,7 +56,8 @@ void vk_log_counters(valkern_cache *cache)
         valkern_counters c = VALKERN_COUNTERS_INIT;
         add(&c, kernel);
         vk_log(log, VALKERN_LOG_INFO, "%-20s %10llu %10llu %6llu %6llu %8llu %6llu %9.1f %9.1f",
-               kernel->unit.name, c.variant_launches, c.generic_launches, c.pack_hits, c.cache_hits,
-               c.compiles, c.failures, (double)c.wait_ns / 1e6, (double)c.load_ns / 1e6);
+               kernel->definition.name, c.variant_launches, c.generic_launches, c.pack_hits,
+               c.cache_hits, c.compiles, c.failures, (double)c.wait_ns / 1e6,
+               (double)c.load_ns / 1e6);
     }
 }

@@ -9,11 +9,12 @@
 #include "launch/want.h"
 #include "store/explain.h"
 
-static int not_found(valkern_cache *cache, const struct vk_unit *wanted)
+static int not_found(valkern_cache *cache, const struct vk_definition *wanted)
 {
     struct vk_buf known = {0};
     struct vk_store *store = &cache->base.store;
-    if (!vk_explain_miss(store, VALKERN_FROM_PACK, &(struct vk_query){.unit = wanted}, &known)) {
+    if (!vk_explain_miss(store, VALKERN_FROM_PACK, &(struct vk_query){.definition = wanted},
+                         &known)) {
         vk_list_kernels(store, VALKERN_FROM_PACK, &known);
         vk_list_builtins(&known);
         vk_set_error("no kernel named %s is in the packs or built in; there are: %s", wanted->name,
@@ -26,31 +27,32 @@ static int not_found(valkern_cache *cache, const struct vk_unit *wanted)
     return VALKERN_ERROR_NOT_FOUND;
 }
 
-static int load_unit(valkern_cache *cache, const valkern_spec *spec, enum vk_form form,
-                     struct vk_unit *unit)
+static int load_definition(valkern_cache *cache, const valkern_spec *spec, enum vk_form form,
+                           struct vk_definition *definition)
 {
     bool check_bounds = cache->base.settings.check_bounds;
-    int status = vk_unit_load(unit, spec, form, check_bounds);
+    int status = vk_definition_load(definition, spec, form, check_bounds);
     if (status || spec->path || spec->text)
         return status;
-    struct vk_unit wanted = *unit;
-    *unit = (struct vk_unit){0};
+    struct vk_definition wanted = *definition;
+    *definition = (struct vk_definition){0};
     /* Headers would be part of a built-in kernel's source, which a search by name passes over. */
-    status = spec->headers && *spec->headers
-                 ? VK_ABSENT
-                 : vk_store_find_unit(&cache->base.store, VALKERN_FROM_PACK, &wanted, unit);
+    status =
+        spec->headers && *spec->headers
+            ? VK_ABSENT
+            : vk_store_find_definition(&cache->base.store, VALKERN_FROM_PACK, &wanted, definition);
     if (status == VK_ABSENT && form == VK_DIALECT)
-        status = vk_load_builtin(unit, spec, check_bounds);
+        status = vk_load_builtin(definition, spec, check_bounds);
     if (status == VK_ABSENT)
         status = not_found(cache, &wanted);
-    unit->options.target = wanted.options.target;
-    vk_unit_free(&wanted);
+    definition->options.target = wanted.options.target;
+    vk_definition_free(&wanted);
     return status;
 }
 
 static int take_size_names(valkern_kernel *kernel, const char *const *names)
 {
-    struct vk_unit *unit = &kernel->unit;
+    struct vk_definition *definition = &kernel->definition;
     for (; *names; names++) {
         struct vk_span name = vk_span_of(*names);
         if (kernel->size_count == VALKERN_MAX_SIZES)
@@ -59,11 +61,12 @@ static int take_size_names(valkern_kernel *kernel, const char *const *names)
         if (!vk_is_name(name) || vk_name_index(kernel->size_names, kernel->size_count, name) >= 0)
             return vk_fail(VALKERN_ERROR_ARGUMENT,
                            "the size '%s' is not a name, or is listed twice", *names);
-        if (!(kernel->size_names[kernel->size_count++] = vk_arena_copy(&unit->arena, name)))
+        if (!(kernel->size_names[kernel->size_count++] = vk_arena_copy(&definition->arena, name)))
             return vk_no_memory();
     }
-    int status = vk_unit_check_patterns(
-        unit, &(struct vk_scope){.names = kernel->size_names, .count = kernel->size_count}, NULL);
+    int status = vk_definition_check_patterns(
+        definition, &(struct vk_scope){.names = kernel->size_names, .count = kernel->size_count},
+        NULL);
     return status == VALKERN_ERROR_SOURCE ? VALKERN_ERROR_ARGUMENT : status;
 }
 
@@ -76,13 +79,14 @@ static int load_fallback(valkern_kernel *kernel, const valkern_spec *spec)
         return vk_fail(VALKERN_ERROR_ARGUMENT,
                        "the fallback %s serves all sizes, so its name can have none",
                        spec->fallback);
-    int status = spec->fallback_shared ? vk_expr_parse(&kernel->unit.arena, spec->fallback_shared,
-                                                       &scope, &kernel->fallback_shared)
-                                       : VALKERN_OK;
+    int status = spec->fallback_shared
+                     ? vk_expr_parse(&kernel->definition.arena, spec->fallback_shared, &scope,
+                                     &kernel->fallback_shared)
+                     : VALKERN_OK;
     if (status)
         return vk_fail(status == VALKERN_ERROR_SOURCE ? VALKERN_ERROR_ARGUMENT : status,
                        "in fallback_shared: %s", valkern_error());
-    return load_unit(kernel->cache, &fallback, VK_FALLBACK, &kernel->fallback);
+    return load_definition(kernel->cache, &fallback, VK_FALLBACK, &kernel->fallback);
 }
 
 struct sample {
@@ -94,7 +98,7 @@ static int take_sample(void *context, struct vk_entry *entry)
 {
     struct sample *sample = context;
     if (!sample->entry.bytes.size &&
-        vk_span_equal(entry->identity, sample->kernel->unit.identity)) {
+        vk_span_equal(entry->identity, sample->kernel->definition.identity)) {
         sample->entry = *entry;
         *entry = (struct vk_entry){0};
     }
@@ -108,7 +112,7 @@ static int check_fallback(valkern_kernel *kernel, const struct vk_target *target
 {
     struct vk_base *base = &kernel->cache->base;
     struct sample sample = {.kernel = kernel};
-    struct vk_key key = vk_key_of_variants(kernel->unit.hash);
+    struct vk_key key = vk_key_of_variants(kernel->definition.hash);
     int sizes[VALKERN_MAX_SIZES], status = VALKERN_OK;
     unsigned params[VK_MAX_PARAMS];
     if (vk_field_list(target->entry.params, params, VK_MAX_PARAMS) <
@@ -121,9 +125,9 @@ static int check_fallback(valkern_kernel *kernel, const struct vk_target *target
         status = vk_store_each(&base->store, origin, &key, VK_KEY_KERNEL, take_sample, &sample);
     for (int i = 0; i < VALKERN_MAX_SIZES; i++)
         sizes[i] = 4;
-    struct vk_job probe = {.unit = &kernel->unit,
-                           .sizes = sizes,
-                           .size_count = kernel->unit.size_count,
+    struct vk_job probe = {.definition = &kernel->definition,
+                           .variant = true,
+                           .constants = vk_constants_of_ints(sizes, kernel->definition.size_count),
                            .arch = target->entry.arch,
                            .unsaved = true};
     const struct vk_entry *variant = &sample.entry;
@@ -140,7 +144,8 @@ static int check_fallback(valkern_kernel *kernel, const struct vk_target *target
 static int initialize(valkern_kernel *kernel, const valkern_spec *spec)
 {
     const struct vk_target *target;
-    int status = load_unit(kernel->cache, spec, spec->sizes ? VK_PLAIN : VK_DIALECT, &kernel->unit);
+    int status = load_definition(kernel->cache, spec, spec->sizes ? VK_UNMODIFIED : VK_DIALECT,
+                                 &kernel->definition);
     if (!status && spec->sizes)
         status = take_size_names(kernel, spec->sizes);
     if (!status && spec->fallback)
@@ -151,7 +156,7 @@ static int initialize(valkern_kernel *kernel, const valkern_spec *spec)
         kernel->size_names[kernel->size_count] = target->shape.names[kernel->size_count];
     if (spec->fallback && (status = check_fallback(kernel, target)))
         return status;
-    return vk_record_kernel(&kernel->cache->recorder, &kernel->recorded, spec, &kernel->unit,
+    return vk_record_kernel(&kernel->cache->recorder, &kernel->recorded, spec, &kernel->definition,
                             &kernel->fallback);
 }
 
@@ -176,8 +181,8 @@ void vk_kernel_free(valkern_kernel *kernel)
     for (struct vk_target *target; (target = kernel->targets); vk_target_free(target))
         kernel->targets = target->next;
     vk_buf_free(&kernel->recorded.lines);
-    vk_unit_free(&kernel->unit);
-    vk_unit_free(&kernel->fallback);
+    vk_definition_free(&kernel->definition);
+    vk_definition_free(&kernel->fallback);
     pthread_mutex_destroy(&kernel->lock);
     free(kernel);
 }

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 #include "base/error.h"
-#include "kernel/arch.h"
+#include "source/arch.h"
 
 typedef unsigned vk_cu_result;
 typedef struct CUctx_st *vk_cu_context;

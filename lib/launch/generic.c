@@ -23,11 +23,11 @@ struct search {
     struct vk_buf why; /* the last failure */
 };
 
-static const struct vk_unit *unit_of(const valkern_kernel *kernel)
+static const struct vk_definition *definition_of(const valkern_kernel *kernel)
 {
-    return kernel->unit.form == VK_DIALECT ? &kernel->unit
-           : kernel->fallback.name         ? &kernel->fallback
-                                           : NULL;
+    return kernel->definition.form == VK_DIALECT ? &kernel->definition
+           : kernel->fallback.name               ? &kernel->fallback
+                                                 : NULL;
 }
 
 bool vk_warn_of_pack_miss(valkern_cache *cache, const struct vk_query *query, const char *label)
@@ -35,8 +35,8 @@ bool vk_warn_of_pack_miss(valkern_cache *cache, const struct vk_query *query, co
     struct vk_buf why = {0};
     const char *field = vk_explain_miss(&cache->base.store, VALKERN_FROM_PACK, query, &why);
     if (field)
-        vk_warn(&cache->base.log, query->unit->name, field, "%s is not in the packs: %s", label,
-                vk_buf_text(&why));
+        vk_warn(&cache->base.log, query->definition->name, field, "%s is not in the packs: %s",
+                label, vk_buf_text(&why));
     vk_buf_free(&why);
     return field != NULL;
 }
@@ -54,7 +54,7 @@ static int compile(struct search *search, struct vk_entry *entry)
                                                 "the policy or valkern_hold() forbids compiling it")
                  : !vk_queue_toolchain(&base->queue)
                      ? VALKERN_ERROR_COMPILER
-                     : vk_compile_generic(base, search->query.unit, arch, entry, &compiled);
+                     : vk_compile_generic(base, search->query.definition, arch, entry, &compiled);
     kernel->wait_ns += (uint64_t)(vk_now() - start);
     kernel->generic_compiles += compiled;
     if (status != VALKERN_ERROR_COMPILER)
@@ -91,11 +91,11 @@ static int search_on(struct search *search, struct vk_entry *entry)
 
 static int find_target(valkern_kernel *kernel, bool may_compile, struct vk_target *target)
 {
-    const struct vk_unit *unit = unit_of(kernel);
+    const struct vk_definition *definition = definition_of(kernel);
     struct search search = {.kernel = kernel,
-                            .query = {.unit = unit, .arch = target->arch},
+                            .query = {.definition = definition, .arch = target->arch},
                             .may_compile = may_compile};
-    struct vk_label label = vk_label(unit->name, NULL, NULL, 0);
+    struct vk_label label = vk_label(definition->name, NULL, NULL);
     int status = search_on(&search, &target->entry);
     if (status == VK_ABSENT) {
         struct vk_buf miss = {0};
@@ -110,8 +110,8 @@ static int find_target(valkern_kernel *kernel, bool may_compile, struct vk_targe
         target->ptx = steps[search.step].match == VK_PTX;
         if (target->origin != VALKERN_FROM_PACK)
             vk_warn_of_pack_miss(kernel->cache, &search.query, label.text);
-        if (unit->form == VK_DIALECT)
-            status = vk_shape_parse(&target->shape, unit, target->entry.notes);
+        if (definition->form == VK_DIALECT)
+            status = vk_shape_parse(&target->shape, definition, target->entry.notes);
         vk_field_list(target->entry.params, target->params, (int)VK_COUNT(target->params));
     }
     vk_buf_free(&search.why);
@@ -128,7 +128,7 @@ void vk_target_free(struct vk_target *target)
 int vk_target_get(valkern_kernel *kernel, vk_arch gpu, bool may_compile,
                   const struct vk_target **found)
 {
-    vk_arch asked = kernel->unit.options.target,
+    vk_arch asked = kernel->definition.options.target,
             arch = vk_arch_number(asked) == vk_arch_number(gpu) ? asked : gpu;
     for (*found = kernel->targets; *found; *found = (*found)->next)
         if ((*found)->arch == arch)
@@ -137,7 +137,7 @@ int vk_target_get(valkern_kernel *kernel, vk_arch gpu, bool may_compile,
     if (!target)
         return vk_no_memory();
     target->arch = arch;
-    int status = unit_of(kernel) ? find_target(kernel, may_compile, target) : VALKERN_OK;
+    int status = definition_of(kernel) ? find_target(kernel, may_compile, target) : VALKERN_OK;
     if (status) {
         vk_target_free(target);
         return status;
@@ -162,7 +162,7 @@ static int try_entry(struct vk_site *site, const struct vk_entry *entry, int ste
         return status;
     (*code)->origin = steps[step].origin;
     if (ptx)
-        vk_warn(&site->kernel->cache->base.log, site->kernel->unit.name, "architecture",
+        vk_warn(&site->kernel->cache->base.log, site->kernel->definition.name, "architecture",
                 "the architecture differs: no cubin of %s suits this GPU (%s), so its generic "
                 "build runs from the PTX for %s; "
                 "add --arch %s to `valkern warm`",
@@ -177,10 +177,11 @@ int vk_generic_load(struct vk_site *site)
     if (site->generic || site->generic_failure)
         return site->generic ? VALKERN_OK
                              : vk_fail(VALKERN_ERROR_NO_BUILD, "%s", site->generic_failure);
-    struct search search = {.kernel = kernel,
-                            .query = {.unit = unit_of(kernel), .arch = site->target->arch},
-                            .may_compile = kernel->cache->base.settings.policy != VK_CACHED,
-                            .step = site->target->step};
+    struct search search = {
+        .kernel = kernel,
+        .query = {.definition = definition_of(kernel), .arch = site->target->arch},
+        .may_compile = kernel->cache->base.settings.policy != VK_CACHED,
+        .step = site->target->step};
     struct vk_entry other = {0};
     struct vk_buf failure = {0};
     struct vk_code *code = NULL;
@@ -190,7 +191,7 @@ int vk_generic_load(struct vk_site *site)
            status != VALKERN_ERROR_MEMORY) {
         if (!failure.size)
             vk_buf_puts(&failure, valkern_error());
-        vk_warn(&kernel->cache->base.log, kernel->unit.name, "load", "%s", valkern_error());
+        vk_warn(&kernel->cache->base.log, kernel->definition.name, "load", "%s", valkern_error());
         search.query.rejected[search.query.rejected_count++] = entry->checksum;
         if (steps[search.step].origin == VALKERN_FROM_COMPILER ||
             search.query.rejected_count == VK_COUNT(search.query.rejected))

@@ -1,4 +1,4 @@
-/* A kernel's generic build, or a plain kernel's fallback: finding it, and loading it. */
+/* A kernel's generic build, or an unmodified kernel's fallback: finding it, and loading it. */
 #ifndef VK_LAUNCH_GENERIC_H
 #define VK_LAUNCH_GENERIC_H
 

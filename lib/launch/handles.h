@@ -24,7 +24,7 @@ struct valkern_cache {
 struct vk_target {
     struct vk_target *next;
     vk_arch arch;
-    struct vk_entry entry; /* empty for a plain kernel with no fallback */
+    struct vk_entry entry; /* empty for an unmodified kernel with no fallback */
     int origin;
     bool ptx;
     int step; /* where the search for it stopped */
@@ -39,7 +39,7 @@ struct vk_site {
     struct vk_site *next;
     unsigned long long context_id;
     struct vk_table *_Atomic table;
-    const struct vk_shape *shape;               /* NULL for a plain kernel */
+    const struct vk_shape *shape;               /* NULL for an unmodified kernel */
     int size_count;                             /* in a key */
     unsigned char size_from[VALKERN_MAX_SIZES]; /* which argument, or which of the config's sizes */
 
@@ -68,11 +68,11 @@ struct valkern_kernel {
     struct vk_site *_Atomic sites;
     valkern_cache *cache;
     valkern_kernel *next;
-    struct vk_unit unit;
+    struct vk_definition definition;
     const char *size_names[VALKERN_MAX_SIZES + 1]; /* in the caller's order */
     int size_count;
 
-    struct vk_unit fallback;
+    struct vk_definition fallback;
     const struct vk_expr *fallback_shared;
     bool fallback_takes_sizes;
     atomic_bool fallback_differs;

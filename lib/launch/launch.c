@@ -140,7 +140,7 @@ __attribute__((cold)) static int launch_failed(const struct vk_site *site, const
 static int wrong_args(const struct vk_site *site, const struct request *request,
                       const unsigned *params, int count)
 {
-    const char *kernel = site->kernel->unit.name;
+    const char *kernel = site->kernel->definition.name;
     const char *missing =
         site->shape && request->count < (size_t)count ? site->shape->params[request->count] : NULL;
     if (request->count != (size_t)count)
@@ -163,7 +163,7 @@ static int check_request(const struct vk_site *site, const struct request *reque
 {
     const valkern_config *config = request->config;
     const struct vk_shape *shape = site->shape;
-    const char *kernel = site->kernel->unit.name;
+    const char *kernel = site->kernel->definition.name;
     unsigned block[3];
     if (shape && !args_match(request, site->target->params, shape->param_count))
         return wrong_args(site, request, site->target->params, shape->param_count);
@@ -195,9 +195,9 @@ static int plan_geometry(const struct vk_want *want, const struct request *reque
                        valkern_error());
     }
     if (!request->call && (!geometry->block[0] || (!grid && request->config == &no_config)))
-        return vk_fail(VALKERN_ERROR_ARGUMENT,
-                       "%s has no %s: give the shape with valkern_launch_with()",
-                       site->kernel->unit.name, geometry->block[0] ? "VAL_GRID" : "VAL_BLOCK");
+        return vk_fail(
+            VALKERN_ERROR_ARGUMENT, "%s has no %s: give the shape with valkern_launch_with()",
+            site->kernel->definition.name, geometry->block[0] ? "VAL_GRID" : "VAL_BLOCK");
     return VALKERN_OK;
 }
 
@@ -280,7 +280,7 @@ static int serve(struct vk_want *want, const struct request *request,
         return wrong_args(site, request, code->params, own);
     if (own && !request->args)
         return vk_fail(VALKERN_ERROR_ARGUMENT, "%s has parameters, but args is NULL",
-                       site->kernel->unit.name);
+                       site->kernel->definition.name);
     if (needs_opt_in(code, choice->dynamic_bytes) && (status = vk_code_allow_large(code)))
         return status;
     if (request->call)

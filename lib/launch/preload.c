@@ -14,10 +14,13 @@ struct sets {
 static int note_stored(void *context, struct vk_entry *entry)
 {
     struct sets *sets = context;
-    if (vk_span_equal(entry->identity, sets->site->kernel->unit.identity) &&
-        entry->size_count == sets->site->size_count &&
-        vk_arch_suits(entry->arch, sets->site->target->arch))
-        vk_buf_add(&sets->sizes, entry->sizes, sizeof entry->sizes);
+    if (vk_span_equal(entry->identity, sets->site->kernel->definition.identity) &&
+        entry->constants.count == sets->site->size_count &&
+        vk_arch_suits(entry->arch, sets->site->target->arch)) {
+        int set[VALKERN_MAX_SIZES] = {0};
+        vk_constants_to_ints(&entry->constants, set);
+        vk_buf_add(&sets->sizes, set, sizeof set);
+    }
     return vk_buf_status(&sets->sizes);
 }
 
@@ -25,7 +28,7 @@ static int gather(struct sets *sets, const int *sizes, size_t count)
 {
     const struct vk_site *site = sets->site;
     valkern_kernel *kernel = site->kernel;
-    struct vk_key key = vk_key_of_variants(kernel->unit.hash);
+    struct vk_key key = vk_key_of_variants(kernel->definition.hash);
     int status = VALKERN_OK;
     for (int origin = VALKERN_FROM_PACK; !sizes && !status && origin <= VALKERN_FROM_CACHE;
          origin++)

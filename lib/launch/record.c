@@ -62,17 +62,18 @@ static void add_line(struct vk_buf *out, const char *word, const char *first, co
 }
 
 int vk_record_kernel(const struct vk_recorder *recorder, struct vk_recorded *recorded,
-                     const valkern_spec *spec, const struct vk_unit *unit,
-                     const struct vk_unit *fallback)
+                     const valkern_spec *spec, const struct vk_definition *definition,
+                     const struct vk_definition *fallback)
 {
-    char hex[2 * sizeof unit->hash + 1], folder[PATH_MAX];
+    char hex[2 * sizeof definition->hash + 1], folder[PATH_MAX];
     struct vk_buf *out = &recorded->lines;
     if (!recorder->folder)
         return VALKERN_OK;
-    recorded->kernel = unit->hash;
-    add_line(out, "kernel", vk_hex(hex, &unit->hash, sizeof unit->hash), unit->name);
-    add_line(out, "form", unit->form == VK_DIALECT ? "dialect" : "plain", NULL);
-    add_line(out, "check_bounds", unit->check_bounds ? "1" : NULL, NULL);
+    recorded->kernel = definition->hash;
+    add_line(out, "kernel", vk_hex(hex, &definition->hash, sizeof definition->hash),
+             definition->name);
+    add_line(out, "form", definition->form == VK_DIALECT ? "dialect" : "plain", NULL);
+    add_line(out, "check_bounds", definition->check_bounds ? "1" : NULL, NULL);
     add_line(out, "folder", getcwd(folder, sizeof folder), NULL);
     add_line(out, "path", spec->path, NULL);
     add_line(out, "text", spec->text, NULL);

@@ -5,7 +5,7 @@
 #define VK_LAUNCH_RECORD_H
 
 #include "base/log.h"
-#include "kernel/unit.h"
+#include "kernel/definition.h"
 
 #define VK_RECORD_SUFFIX ".valrec"
 #define VK_RECORD_HEAD "valkern-record"
@@ -30,8 +30,8 @@ void vk_recorder_init(struct vk_recorder *recorder, const char *folder, struct v
 void vk_recorder_free(struct vk_recorder *recorder);
 
 int vk_record_kernel(const struct vk_recorder *recorder, struct vk_recorded *recorded,
-                     const valkern_spec *spec, const struct vk_unit *unit,
-                     const struct vk_unit *fallback);
+                     const valkern_spec *spec, const struct vk_definition *definition,
+                     const struct vk_definition *fallback);
 /* Trouble is a warning. */
 void vk_record_launch(struct vk_recorder *recorder, struct vk_recorded *recorded,
                       const char *const *names, const int *sizes, int count);

@@ -32,10 +32,10 @@ static void finished(struct vk_job *job, const struct vk_reply *reply)
     struct vk_site *site = ((struct vk_want *)job)->site;
     valkern_kernel *kernel = site->kernel;
     struct vk_log *log = &kernel->cache->base.log;
-    struct vk_label label = vk_site_label(site, job->sizes);
+    struct vk_label label = vk_site_label(site, ((struct vk_want *)job)->plan.values);
     const char *message = job->message ? job->message : "out of memory";
     if (job->status == VALKERN_ERROR_SOURCE)
-        vk_warn(log, kernel->unit.name, "source of a variant", "%s", message);
+        vk_warn(log, kernel->definition.name, "source of a variant", "%s", message);
     else if (job->status)
         vk_warn(log, "compiler", message, "cannot compile %s: %s", label.text, message);
     else
@@ -51,7 +51,7 @@ static const char *cannot_compile(valkern_kernel *kernel)
     struct vk_queue *queue = &kernel->cache->base.queue;
     if (!vk_policy_compiles(kernel->cache))
         return "no variant is stored, and the policy starts no compiler";
-    if (!vk_unit_has_text(&kernel->unit))
+    if (!vk_definition_has_text(&kernel->definition))
         return "no variant is stored, and the pack holds no source";
     return vk_queue_toolchain(queue) ? NULL : queue->broken;
 }
@@ -124,7 +124,7 @@ static void reject(struct vk_want *want)
 {
     valkern_kernel *kernel = want->site->kernel;
     struct vk_query *query = &want->query;
-    vk_warn(&kernel->cache->base.log, kernel->unit.name, "load", "%s", valkern_error());
+    vk_warn(&kernel->cache->base.log, kernel->definition.name, "load", "%s", valkern_error());
     kernel->failures++;
     if (!want->failure)
         want->failure = strdup(valkern_error());
@@ -147,7 +147,7 @@ static int load(struct vk_want *want)
     if (status == VALKERN_ERROR_MEMORY) {
         want->state = VK_FOUND;
         want->next_load = 2 * want->job.priority;
-        vk_warn(&kernel->cache->base.log, kernel->unit.name, "memory", "%s", valkern_error());
+        vk_warn(&kernel->cache->base.log, kernel->definition.name, "memory", "%s", valkern_error());
         return status;
     }
     if (status) {
@@ -163,7 +163,7 @@ static int load(struct vk_want *want)
         if (kernel->fallback.name &&
             vk_fallback_check(kernel, &site->target->entry, &want->entry)) {
             kernel->fallback_differs = true;
-            vk_warn(&kernel->cache->base.log, kernel->unit.name, "fallback",
+            vk_warn(&kernel->cache->base.log, kernel->definition.name, "fallback",
                     "%s; it will not be used", valkern_error());
         }
     }
@@ -230,16 +230,16 @@ static const char *start_compile(struct vk_want *want, bool urgent)
         if (kernel->started < kernel->cache->base.settings.max_variants)
             return "after so many compiles, only sizes that keep coming get one";
         if (job->priority == 1)
-            vk_warn(&kernel->cache->base.log, kernel->unit.name, "max_variants",
+            vk_warn(&kernel->cache->base.log, kernel->definition.name, "max_variants",
                     "%s has reached max_variants (%d); "
                     "further sizes run the generic build",
-                    kernel->unit.name, kernel->cache->base.settings.max_variants);
+                    kernel->definition.name, kernel->cache->base.settings.max_variants);
         return "the kernel has reached max_variants";
     }
-    job->unit = &kernel->unit;
+    job->definition = &kernel->definition;
     job->generic = site->shape ? &site->target->entry : NULL;
-    job->sizes = want->plan.values;
-    job->size_count = site->size_count;
+    job->variant = true;
+    job->constants = want->query.constants;
     job->arch = site->target->arch;
     job->admit = admit;
     job->finished = finished;

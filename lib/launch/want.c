@@ -9,9 +9,10 @@ enum { SWEEP_BUCKETS = 8 };
 
 struct vk_label vk_site_label(const struct vk_site *site, const int *sizes)
 {
-    const struct vk_unit *unit = &site->kernel->unit;
-    return vk_label(unit->name, site->shape ? site->shape->names : unit->size_names, sizes,
-                    site->size_count);
+    const struct vk_definition *definition = &site->kernel->definition;
+    struct vk_constants constants = vk_constants_of_ints(sizes, site->size_count);
+    return vk_label(definition->name, site->shape ? site->shape->names : definition->size_names,
+                    &constants);
 }
 
 int vk_too_much_shared(const struct vk_site *site, const int *sizes, uint64_t need)
@@ -67,12 +68,13 @@ static struct vk_want **link_to(struct vk_site *site, const int *sizes)
 
 static int plan(struct vk_site *site, const int *sizes, struct vk_plan *plan)
 {
+    struct vk_constants constants = vk_constants_of_ints(sizes, site->size_count);
     if (!site->shape) {
         memcpy(plan->values, sizes, (size_t)site->size_count * sizeof *sizes);
         plan->pool_align = 1;
-        return vk_unit_check_sizes(&site->kernel->unit, sizes);
+        return vk_definition_check_sizes(&site->kernel->definition, &constants);
     }
-    int status = vk_plan_make(plan, site->shape, sizes);
+    int status = vk_plan_make(plan, site->shape, &constants);
     uint64_t need = plan->pool_bytes + site->target->entry.resources.static_bytes;
     return status || need <= site->context->shared_limit ? status
                                                          : vk_too_much_shared(site, sizes, need);
@@ -88,9 +90,9 @@ static int create(struct vk_site *site, const int *sizes, struct vk_want **made)
         return status;
     }
     want->site = site;
-    want->query = (struct vk_query){.unit = &kernel->unit,
-                                    .sizes = want->plan.values,
-                                    .size_count = site->size_count,
+    want->query = (struct vk_query){.definition = &kernel->definition,
+                                    .variant = true,
+                                    .constants = vk_constants_of_ints(sizes, site->size_count),
                                     .arch = site->target->arch};
     if ((want->code = vk_table_find(site->table, sizes, site->size_count)))
         want->state = VK_PUBLISHED;
@@ -98,7 +100,7 @@ static int create(struct vk_site *site, const int *sizes, struct vk_want **made)
     site->want_count++;
     *made = *link_to(site, sizes) = want;
     vk_record_launch(&kernel->cache->recorder, &kernel->recorded,
-                     site->shape ? site->shape->names : kernel->unit.size_names, sizes,
+                     site->shape ? site->shape->names : kernel->definition.size_names, sizes,
                      site->size_count);
     return VALKERN_OK;
 }

@@ -21,7 +21,7 @@ enum vk_want_state {
 struct vk_want {
     struct vk_job job; /* first, for its callbacks. Its priority counts the launches. */
     struct vk_site *site;
-    struct vk_plan plan; /* its values start with the sizes; a plain kernel has only those */
+    struct vk_plan plan; /* its values start with the sizes; an unmodified kernel has only those */
 
     /* The site's lock guards the rest. */
     struct vk_want *next;

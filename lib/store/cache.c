@@ -222,14 +222,14 @@ static int put(struct vk_cache_file *file, struct vk_entry *entry, struct vk_com
 
 /* The kernel entry holds the sources, so it is written again only when the revision's stamp
  * matters: with a generic build, or alone. */
-static bool has_kernel(struct vk_db *db, const struct vk_unit *unit)
+static bool has_kernel(struct vk_db *db, const struct vk_definition *definition)
 {
-    struct vk_key key = vk_key_start(VK_KERNEL_ENTRY, unit->hash, NULL, 0, 0);
+    struct vk_key key = vk_key_start(VK_KERNEL_ENTRY, definition->hash, NULL, 0);
     return !vk_db_refresh(db) && !vk_db_first(db, &key, VK_KEY_KERNEL);
 }
 
-int vk_cache_commit(struct vk_cache_file *file, const struct vk_unit *unit, struct vk_entry *entry,
-                    struct vk_commit *commit)
+int vk_cache_commit(struct vk_cache_file *file, const struct vk_definition *definition,
+                    struct vk_entry *entry, struct vk_commit *commit)
 {
     struct vk_entry kernel = {0};
     int status = vk_folder_lock(file->db.folder, file->folder, true, file->patience);
@@ -239,8 +239,8 @@ int vk_cache_commit(struct vk_cache_file *file, const struct vk_unit *unit, stru
      * by the second may drop it again. */
     bool due = !entry || entry->kind != VK_VARIANT_ENTRY;
     for (int round = 0; round < 2 && !status; round++, due = false) {
-        if ((due || !has_kernel(&file->db, unit)) &&
-            !(status = vk_entry_of_kernel(&kernel, unit, true)))
+        if ((due || !has_kernel(&file->db, definition)) &&
+            !(status = vk_entry_of_kernel(&kernel, definition, true)))
             status = put(file, &kernel, commit);
         if (!status && entry && !round)
             status = put(file, entry, commit);

@@ -25,8 +25,8 @@ struct vk_commit {
 };
 
 /* Stores the entry, if any, and the kernel's own, which thereby becomes its latest revision. */
-int vk_cache_commit(struct vk_cache_file *file, const struct vk_unit *unit, struct vk_entry *entry,
-                    struct vk_commit *commit);
+int vk_cache_commit(struct vk_cache_file *file, const struct vk_definition *definition,
+                    struct vk_entry *entry, struct vk_commit *commit);
 
 struct vk_prune {
     uint64_t size;              /* the most that the new file may take */

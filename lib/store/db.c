@@ -185,19 +185,16 @@ static bool answers(const struct vk_query *query, const struct vk_entry *entry)
     for (int i = 0; i < query->rejected_count; i++)
         if (entry->checksum == query->rejected[i])
             return false;
-    if (query->sizes &&
-        (entry->size_count != query->size_count ||
-         memcmp(entry->sizes, query->sizes, (size_t)query->size_count * sizeof(int)) != 0))
+    if (!vk_constants_equal(&entry->constants, &query->constants))
         return false;
-    return vk_span_equal(entry->identity, query->unit->identity) &&
+    return vk_span_equal(entry->identity, query->definition->identity) &&
            (query->match != VK_PTX || entry->ptx.size);
 }
 
 static int find_once(struct vk_db *db, const struct vk_query *query, struct vk_entry *best)
 {
-    struct vk_key prefix =
-        vk_key_start(query->sizes ? VK_VARIANT_ENTRY : VK_GENERIC_ENTRY, query->unit->hash,
-                     query->sizes, query->size_count, query->arch);
+    struct vk_key prefix = vk_key_start(query->variant ? VK_VARIANT_ENTRY : VK_GENERIC_ENTRY,
+                                        query->definition->hash, &query->constants, query->arch);
     struct vk_entry entry = {0};
     unsigned best_rank = 0;
     int status, outcome = VK_ABSENT;

@@ -51,9 +51,9 @@ enum vk_match {
 };
 
 struct vk_query {
-    const struct vk_unit *unit;
-    const int *sizes; /* NULL for the generic build */
-    int size_count;
+    const struct vk_definition *definition;
+    bool variant; /* or else the generic build, which has no constants */
+    struct vk_constants constants;
     vk_arch arch;
     enum vk_match match;
     unsigned toolchain; /* preferred */

@@ -35,15 +35,14 @@ enum {
 };
 enum { RESOURCE_COUNT = sizeof(struct vk_resources) / sizeof(unsigned) };
 
-struct vk_key vk_key_start(enum vk_kind kind, struct vk_hash kernel, const int *sizes, int count,
-                           vk_arch arch)
+struct vk_key vk_key_start(enum vk_kind kind, struct vk_hash kernel,
+                           const struct vk_constants *constants, vk_arch arch)
 {
     struct vk_key key = {.kind = (unsigned char)kind,
                          .arch = {(unsigned char)(arch >> 8), (unsigned char)arch}};
     memcpy(key.kernel, kernel.bytes, sizeof key.kernel);
     if (kind == VK_VARIANT_ENTRY) {
-        uint64_t hash =
-            vk_hash64((struct vk_span){(const char *)sizes, (size_t)count * sizeof *sizes});
+        uint64_t hash = vk_constants_hash(constants);
         memcpy(key.sizes, &hash, sizeof key.sizes);
     }
     return key;
@@ -51,7 +50,7 @@ struct vk_key vk_key_start(enum vk_kind kind, struct vk_hash kernel, const int *
 
 struct vk_key vk_key_of_variants(struct vk_hash kernel)
 {
-    return vk_key_start(VK_VARIANT_ENTRY, kernel, (const int[]){0}, 0, 0);
+    return vk_key_start(VK_VARIANT_ENTRY, kernel, &(struct vk_constants){0}, 0);
 }
 
 vk_arch vk_key_arch(const struct vk_key *key)
@@ -63,8 +62,7 @@ static void put_key_fields(struct vk_buf *out, const struct vk_entry *entry)
 {
     vk_field_put(out, TAG_IDENTITY, entry->identity);
     if (entry->kind == VK_VARIANT_ENTRY)
-        vk_field_put_list(out, TAG_SIZES, (const unsigned *)entry->sizes,
-                          (size_t)entry->size_count);
+        vk_constants_put(out, TAG_SIZES, &entry->constants);
     if (entry->arch)
         vk_field_put_number(out, TAG_ARCH, entry->arch);
 }
@@ -76,8 +74,7 @@ int vk_entry_key(const struct vk_entry *entry, struct vk_key *key)
         return VALKERN_OK;
     struct vk_buf fields = {0};
     put_key_fields(&fields, entry);
-    *key = vk_key_start(entry->kind, vk_hash128(entry->identity), entry->sizes, entry->size_count,
-                        entry->arch);
+    *key = vk_key_start(entry->kind, vk_hash128(entry->identity), &entry->constants, entry->arch);
     key->hash = vk_hash128(vk_buf_span(&fields));
     memcpy(key->toolchain, &entry->toolchain, sizeof key->toolchain);
     int status = vk_buf_status(&fields);
@@ -141,14 +138,15 @@ int vk_entry_encode(struct vk_entry *entry, const struct vk_entry *draft)
     return vk_entry_decode(entry);
 }
 
-int vk_entry_of_kernel(struct vk_entry *entry, const struct vk_unit *unit, bool with_text)
+int vk_entry_of_kernel(struct vk_entry *entry, const struct vk_definition *definition,
+                       bool with_text)
 {
     struct vk_buf files = {0}, packed = {0};
-    vk_unit_put_files(unit, with_text, &files);
+    vk_definition_put_files(definition, with_text, &files);
     int status = files.failed ? vk_no_memory() : vk_compress(vk_buf_span(&files), &packed);
     if (!status)
         status = vk_entry_encode(entry, &(struct vk_entry){.kind = VK_KERNEL_ENTRY,
-                                                           .identity = unit->identity,
+                                                           .identity = definition->identity,
                                                            .files = vk_buf_span(&packed)});
     vk_buf_free(&files);
     vk_buf_free(&packed);
@@ -173,8 +171,7 @@ static bool decode_build(struct vk_entry *entry, struct vk_span fields)
     memcpy(&entry->resources, resources, sizeof resources);
     entry->toolchain = toolchain[0];
     entry->nvrtc_version = toolchain[1];
-    entry->size_count = vk_field_list(vk_field_find(fields, TAG_SIZES), (unsigned *)entry->sizes,
-                                      VALKERN_MAX_SIZES);
+
     entry->size_names = vk_field_text(vk_field_find(fields, TAG_SIZE_NAMES));
     entry->arch = (vk_arch)vk_field_number(vk_field_find(fields, TAG_ARCH));
     entry->symbol = vk_field_text(vk_field_find(fields, TAG_SYMBOL));
@@ -184,8 +181,9 @@ static bool decode_build(struct vk_entry *entry, struct vk_span fields)
     entry->cubin = vk_field_find(fields, TAG_CUBIN);
     entry->ptx = vk_field_find(fields, TAG_PTX);
     entry->uses_heap = vk_field_number(vk_field_find(fields, TAG_HEAP)) != 0;
-    return entry->size_count >= 0 && entry->symbol && entry->arch && entry->arch < 65536 &&
-           entry->cubin.size && entry->resources.pool_align;
+    return vk_constants_read(&entry->constants, vk_field_find(fields, TAG_SIZES)) &&
+           entry->symbol && entry->arch && entry->arch < 65536 && entry->cubin.size &&
+           entry->resources.pool_align;
 }
 
 int vk_entry_decode(struct vk_entry *entry)
@@ -222,13 +220,13 @@ void vk_entry_free(struct vk_entry *entry)
     *entry = (struct vk_entry){0};
 }
 
-int vk_entry_unit(const struct vk_entry *entry, struct vk_unit *unit)
+int vk_entry_definition(const struct vk_entry *entry, struct vk_definition *definition)
 {
     struct vk_buf files = {0};
-    *unit = (struct vk_unit){0};
+    *definition = (struct vk_definition){0};
     int status = entry->files.size ? vk_decompress(entry->files, &files) : VALKERN_OK;
     if (!status)
-        status = vk_unit_decode(unit, entry->identity, vk_buf_span(&files));
+        status = vk_definition_decode(definition, entry->identity, vk_buf_span(&files));
     vk_buf_free(&files);
     return status;
 }
@@ -240,9 +238,9 @@ const char *vk_entry_kernel_name(const struct vk_entry *entry)
 
 struct vk_label vk_entry_label(const struct vk_entry *entry)
 {
-    char words[VALKERN_MAX_SIZES][64] = {{0}};
-    const char *names[VALKERN_MAX_SIZES], *rest = entry->size_names;
-    for (int i = 0; i < entry->size_count; i++) {
+    char words[VK_MAX_CONSTANTS][64] = {{0}};
+    const char *names[VK_MAX_CONSTANTS], *rest = entry->size_names;
+    for (int i = 0; i < entry->constants.count; i++) {
         struct vk_span name;
         if (vk_next_item(&rest, ',', &name))
             memcpy(words[i], name.data,
@@ -250,7 +248,7 @@ struct vk_label vk_entry_label(const struct vk_entry *entry)
         names[i] = words[i];
     }
     return vk_label(vk_entry_kernel_name(entry), names,
-                    entry->kind == VK_VARIANT_ENTRY ? entry->sizes : NULL, entry->size_count);
+                    entry->kind == VK_VARIANT_ENTRY ? &entry->constants : NULL);
 }
 
 int vk_compress(struct vk_span plain, struct vk_buf *packed)

@@ -3,7 +3,7 @@
 #ifndef VK_STORE_ENTRY_H
 #define VK_STORE_ENTRY_H
 
-#include "kernel/unit.h"
+#include "kernel/definition.h"
 #include "store/tree.h"
 
 enum { VK_FORMAT = 1 };
@@ -31,9 +31,9 @@ enum {
     VK_KEY_BUILD = offsetof(struct vk_key, toolchain)
 };
 
-/* Fills in the key as far as VK_KEY_ARCH. */
-struct vk_key vk_key_start(enum vk_kind kind, struct vk_hash kernel, const int *sizes, int count,
-                           vk_arch arch);
+/* Fills in the key as far as VK_KEY_ARCH. Only a variant needs `constants`. */
+struct vk_key vk_key_start(enum vk_kind kind, struct vk_hash kernel,
+                           const struct vk_constants *constants, vk_arch arch);
 /* Fills it in as far as VK_KEY_KERNEL, for all of a kernel's variants. */
 struct vk_key vk_key_of_variants(struct vk_hash kernel);
 vk_arch vk_key_arch(const struct vk_key *key);
@@ -57,7 +57,7 @@ struct vk_entry {
     struct vk_span identity;
     struct vk_span files; /* of a kernel entry; packed */
 
-    int sizes[VALKERN_MAX_SIZES], size_count;
+    struct vk_constants constants;
     const char *size_names; /* with commas between */
     vk_arch arch;
     unsigned toolchain, nvrtc_version;
@@ -72,7 +72,8 @@ struct vk_entry {
 
 /* Encodes what `draft` says, as a new entry. */
 int vk_entry_encode(struct vk_entry *entry, const struct vk_entry *draft);
-int vk_entry_of_kernel(struct vk_entry *entry, const struct vk_unit *unit, bool with_text);
+int vk_entry_of_kernel(struct vk_entry *entry, const struct vk_definition *definition,
+                       bool with_text);
 void vk_entry_set_stamp(struct vk_entry *entry, uint64_t stamp);
 
 /* Checks and reads entry->bytes. Fails with VK_DAMAGED or VK_LATER_FORMAT. */
@@ -82,8 +83,8 @@ size_t vk_entry_length(struct vk_span start);
 void vk_entry_free(struct vk_entry *entry);
 
 int vk_entry_key(const struct vk_entry *entry, struct vk_key *key);
-/* Initializes `unit`; only a kernel entry gives it files. */
-int vk_entry_unit(const struct vk_entry *entry, struct vk_unit *unit);
+/* Initializes `definition`; only a kernel entry gives it files. */
+int vk_entry_definition(const struct vk_entry *entry, struct vk_definition *definition);
 const char *vk_entry_kernel_name(const struct vk_entry *entry);
 struct vk_label vk_entry_label(const struct vk_entry *entry);
 

@@ -14,11 +14,11 @@ static int note_arch(void *context, struct vk_entry *entry)
 {
     struct survey *survey = context;
     survey->present |=
-        vk_span_equal(entry->identity, survey->query->unit->identity) &&
+        vk_span_equal(entry->identity, survey->query->definition->identity) &&
         (survey->query->match == VK_EXACT ? entry->arch == survey->query->arch
                                           : vk_arch_suits(entry->arch, survey->query->arch));
     if (entry->arch != survey->last &&
-        vk_span_equal(entry->identity, survey->query->unit->identity))
+        vk_span_equal(entry->identity, survey->query->definition->identity))
         vk_buf_join(&survey->text, ", ", vk_arch_name(survey->last = entry->arch).text);
     return VALKERN_OK;
 }
@@ -27,20 +27,20 @@ static int note_arch(void *context, struct vk_entry *entry)
 static int note_difference(void *context, struct vk_entry *entry)
 {
     struct survey *survey = context;
-    const struct vk_unit *wanted = survey->query->unit;
-    struct vk_unit unit;
+    const struct vk_definition *wanted = survey->query->definition;
+    struct vk_definition definition;
     struct vk_buf how = {0};
     survey->same_kernel |= vk_span_equal(entry->identity, wanted->identity);
     if (survey->same_kernel || strcmp(vk_entry_kernel_name(entry), wanted->name) != 0)
         return VALKERN_OK;
-    if (!vk_entry_unit(entry, &unit))
-        vk_unit_difference(wanted, &unit, &how);
+    if (!vk_entry_definition(entry, &definition))
+        vk_definition_difference(wanted, &definition, &how);
     if (how.size && (!survey->text.size || how.size < survey->text.size)) {
         vk_buf_truncate(&survey->text, 0);
         vk_buf_puts(&survey->text, how.data);
     }
     vk_buf_free(&how);
-    vk_unit_free(&unit);
+    vk_definition_free(&definition);
     return VALKERN_OK;
 }
 
@@ -49,8 +49,8 @@ const char *vk_explain_miss(struct vk_store *store, int origin, const struct vk_
 {
     struct survey survey = {.query = query};
     const char *field = NULL;
-    struct vk_key key = vk_key_start(query->sizes ? VK_VARIANT_ENTRY : VK_GENERIC_ENTRY,
-                                     query->unit->hash, query->sizes, query->size_count, 0);
+    struct vk_key key = vk_key_start(query->variant ? VK_VARIANT_ENTRY : VK_GENERIC_ENTRY,
+                                     query->definition->hash, &query->constants, 0);
     vk_store_each(store, origin, &key, VK_KEY_SIZES, note_arch, &survey);
     if (survey.present) {
         field = NULL; /* it is there, and the trouble is of another kind */
@@ -62,8 +62,8 @@ const char *vk_explain_miss(struct vk_store *store, int origin, const struct vk_
         vk_store_each(store, origin, &(struct vk_key){.kind = VK_KERNEL_ENTRY}, VK_KEY_KIND,
                       note_difference, &survey);
         if (survey.same_kernel)
-            vk_buf_puts(out, query->sizes ? "the kernel is there, but not these sizes"
-                                          : "the kernel is there, but not this build");
+            vk_buf_puts(out, query->variant ? "the kernel is there, but not these sizes"
+                                            : "the kernel is there, but not this build");
         else if (survey.text.size)
             vk_buf_printf(out, "a kernel of that name is there, but %s", survey.text.data);
         field = survey.same_kernel ? "sizes" : survey.text.size ? "source" : NULL;
@@ -75,14 +75,14 @@ const char *vk_explain_miss(struct vk_store *store, int origin, const struct vk_
 static int note_kernel(void *context, struct vk_entry *entry)
 {
     struct vk_buf *out = context;
-    struct vk_unit unit = {0};
-    if (out->size < 2000 && !vk_unit_decode(&unit, entry->identity, vk_span_of(""))) {
-        vk_buf_join(out, ", ", unit.name);
-        for (int i = 0; i < unit.options.count; i++)
-            vk_buf_join(out, " ", unit.options.list[i]);
-        vk_buf_puts(out, unit.check_bounds ? " (check_bounds=1)" : "");
+    struct vk_definition definition = {0};
+    if (out->size < 2000 && !vk_definition_decode(&definition, entry->identity, vk_span_of(""))) {
+        vk_buf_join(out, ", ", definition.name);
+        for (int i = 0; i < definition.options.count; i++)
+            vk_buf_join(out, " ", definition.options.list[i]);
+        vk_buf_puts(out, definition.check_bounds ? " (check_bounds=1)" : "");
     }
-    vk_unit_free(&unit);
+    vk_definition_free(&definition);
     return VALKERN_OK;
 }
 

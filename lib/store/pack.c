@@ -135,11 +135,11 @@ static int take_best(struct merge *merge, struct vk_entry *best, struct vk_entry
 
 static int strip_source(struct vk_entry *entry)
 {
-    struct vk_unit unit;
-    int status = vk_entry_unit(entry, &unit);
+    struct vk_definition definition;
+    int status = vk_entry_definition(entry, &definition);
     if (!status)
-        status = vk_entry_of_kernel(entry, &unit, false);
-    vk_unit_free(&unit);
+        status = vk_entry_of_kernel(entry, &definition, false);
+    vk_definition_free(&definition);
     return status;
 }
 

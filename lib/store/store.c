@@ -112,43 +112,45 @@ int vk_store_each(struct vk_store *store, int origin, const struct vk_key *prefi
     return status > 0 ? status : VALKERN_OK;
 }
 
-struct unit_search {
-    const struct vk_unit *wanted;
-    struct vk_unit *found;
+struct definition_search {
+    const struct vk_definition *wanted;
+    struct vk_definition *found;
 };
 
-static int match_unit(void *context, struct vk_entry *entry)
+static int match_definition(void *context, struct vk_entry *entry)
 {
-    const struct unit_search *search = context;
-    struct vk_unit unit;
+    const struct definition_search *search = context;
+    struct vk_definition definition;
     if (search->wanted->name && strcmp(vk_entry_kernel_name(entry), search->wanted->name) != 0)
         return VALKERN_OK;
-    int status = vk_entry_unit(entry, &unit);
+    int status = vk_entry_definition(entry, &definition);
     bool matches =
-        !status && (search->wanted->name ? vk_unit_matches(&unit, search->wanted)
-                                         : vk_hash_equal(unit.hash, search->wanted->hash));
-    if (matches && search->found->name && !vk_span_equal(unit.identity, search->found->identity)) {
+        !status && (search->wanted->name ? vk_definition_matches(&definition, search->wanted)
+                                         : vk_hash_equal(definition.hash, search->wanted->hash));
+    if (matches && search->found->name &&
+        !vk_span_equal(definition.identity, search->found->identity)) {
         struct vk_buf how = {0};
-        vk_unit_difference(search->found, &unit, &how);
+        vk_definition_difference(search->found, &definition, &how);
         status = vk_fail(VALKERN_ERROR_NOT_FOUND,
                          "the name %s is ambiguous: the packs hold several revisions of "
                          "it (%s)",
-                         unit.name, vk_buf_text(&how));
+                         definition.name, vk_buf_text(&how));
         vk_buf_free(&how);
-    } else if (matches && !vk_unit_has_text(search->found)) {
-        vk_unit_free(search->found);
-        *search->found = unit;
+    } else if (matches && !vk_definition_has_text(search->found)) {
+        vk_definition_free(search->found);
+        *search->found = definition;
         return VALKERN_OK;
     }
-    vk_unit_free(&unit);
+    vk_definition_free(&definition);
     return status;
 }
 
-int vk_store_find_unit(struct vk_store *store, int origin, const struct vk_unit *wanted,
-                       struct vk_unit *unit)
+int vk_store_find_definition(struct vk_store *store, int origin, const struct vk_definition *wanted,
+                             struct vk_definition *definition)
 {
-    *unit = (struct vk_unit){0};
-    int status = vk_store_each(store, origin, &(struct vk_key){.kind = VK_KERNEL_ENTRY},
-                               VK_KEY_KIND, match_unit, &(struct unit_search){wanted, unit});
-    return status || unit->name ? status : VK_ABSENT;
+    *definition = (struct vk_definition){0};
+    int status =
+        vk_store_each(store, origin, &(struct vk_key){.kind = VK_KERNEL_ENTRY}, VK_KEY_KIND,
+                      match_definition, &(struct definition_search){wanted, definition});
+    return status || definition->name ? status : VK_ABSENT;
 }

@@ -38,9 +38,9 @@ int vk_store_each(struct vk_store *store, int origin, const struct vk_key *prefi
                   vk_visit *visit, void *context);
 
 /* Finds the stored kernel that matches `wanted` but for its sources or, if `wanted` has no name,
- * the one with its hash. Returns VK_ABSENT, or NOT_FOUND if there are several. `unit` is
+ * the one with its hash. Returns VK_ABSENT, or NOT_FOUND if there are several. `definition` is
  * initialized. */
-int vk_store_find_unit(struct vk_store *store, int origin, const struct vk_unit *wanted,
-                       struct vk_unit *unit);
+int vk_store_find_definition(struct vk_store *store, int origin, const struct vk_definition *wanted,
+                             struct vk_definition *definition);
 
 #endif

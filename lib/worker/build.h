@@ -5,7 +5,7 @@
 #include "compile/protocol.h"
 
 /* `warnings` gets what the compiler said of a build that succeeded. */
-int vk_build(const struct vk_request *request, const struct vk_unit *unit, unsigned toolchain,
-             struct vk_entry *entry, struct vk_buf *warnings);
+int vk_build(const struct vk_request *request, const struct vk_definition *definition,
+             unsigned toolchain, struct vk_entry *entry, struct vk_buf *warnings);
 
 #endif

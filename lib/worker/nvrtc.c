@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/os.h"
-#include "kernel/embedded.h"
+#include "source/embedded.h"
 #include "worker/nvrtc-api.h"
 #include "worker/strays.h"
 

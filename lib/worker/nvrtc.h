@@ -3,7 +3,7 @@
 #define VK_WORKER_NVRTC_H
 
 #include "compile/toolchain.h"
-#include "kernel/unit.h"
+#include "kernel/definition.h"
 
 struct vk_compilation {
     const char *source;

@@ -3,21 +3,23 @@
 #ifndef VK_WORKER_PROGRAM_H
 #define VK_WORKER_PROGRAM_H
 
-#include "kernel/plan.h"
 #include "worker/nvrtc.h"
 
-/* Each of these initializes `program`, with its parts in the arena. `align` is VAL_POOL_ALIGN. */
+struct vk_draft {
+    struct vk_arena *arena;
+    const struct vk_definition *definition;
+    bool views; /* respell the user's files for guards.cuh */
+    struct vk_buf source, name;
+    struct vk_buf options, macros; /* of pointers */
+};
 
-int vk_program_generic(struct vk_compilation *program, struct vk_arena *arena,
-                       const struct vk_unit *unit, unsigned align);
+void vk_draft_add_option(struct vk_draft *draft, const char *option);
+void vk_draft_add_user_option(struct vk_draft *draft, const char *option);
+void vk_draft_include_source(struct vk_draft *draft);
+/* Initializes `program`, with its parts in the draft's arena, and frees the rest of the draft. */
+int vk_draft_finish(struct vk_draft *draft, struct vk_compilation *program);
 
-/* If `pooled`, the VAL_SHARED arrays lie in dynamic shared memory. */
-int vk_program_variant(struct vk_compilation *program, struct vk_arena *arena,
-                       const struct vk_unit *unit, const struct vk_shape *shape,
-                       const struct vk_plan *plan, bool pooled, unsigned align);
-
-/* With NULL `sizes`, the options that are patterns are left out. */
-int vk_program_plain(struct vk_compilation *program, struct vk_arena *arena,
-                     const struct vk_unit *unit, const int *sizes);
+/* A value for vk_compilation.prefix: 0 unless a precompiled header would pay. */
+uint64_t vk_program_prefix(const struct vk_definition *definition);
 
 #endif

@@ -4,7 +4,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "kernel/scan.h"
+#include "source/scan.h"
+#include "worker/respell.h"
 
 bool vk_is_toolkit_macro(const char *option)
 {
@@ -24,65 +25,6 @@ void vk_add_directive(struct vk_buf *out, const char *option)
     else
         vk_buf_printf(out, "#define %.*s %s\n\n", (int)name - 2, option + 2,
                       option[name] ? option + name + 1 : "1");
-}
-
-static const char *after_brackets(const char *at)
-{
-    int depth = 0;
-    do {
-        struct vk_token token = vk_scan_on(&at);
-        if (token.kind == VK_END)
-            break;
-        if (token.kind == VK_MARK)
-            depth += !!strchr("([", *token.text.data) - !!strchr(")]", *token.text.data);
-    } while (depth > 0);
-    return at;
-}
-
-/* Where a postfix expression ends, given where its first name or bracket does. */
-static const char *after_postfix(const char *at)
-{
-    for (;;) {
-        const char *next = at, *mark = vk_scan(&next).text.data;
-        if (*mark == '(' || *mark == '[') {
-            at = after_brackets(mark);
-        } else if (!strncmp(mark, "->", 2) || !strncmp(mark, "::", 2) ||
-                   (*mark == '.' && mark[1] != '.')) {
-            at = mark + (*mark == '.' ? 1 : 2);
-            vk_scan(&at);
-        } else {
-            return at;
-        }
-    }
-}
-
-/* An operand without brackets gets them. */
-static void respell(const char *text, struct vk_buf *out)
-{
-    const char *copied = text;
-    for (struct vk_token token; (token = vk_scan(&text)).kind != VK_END;) {
-        bool cast = vk_span_is(token.text, "reinterpret_cast");
-        if (!cast && !vk_span_is(token.text, "sizeof"))
-            continue;
-        const char *rest = text;
-        struct vk_token next = vk_scan_on(&rest);
-        bool bracket = *next.text.data == '(';
-        if (!cast && !bracket && next.kind != VK_NAME)
-            continue;
-        const char *first = bracket ? after_brackets(next.text.data) : rest,
-                   *end = after_postfix(first);
-        if (!cast && !bracket &&
-            (*vk_scan(&(const char *){end}).text.data == '#' || vk_span_is(next.text, "sizeof")))
-            continue; /* pasted with ## */
-        vk_buf_add(out, copied, (size_t)(token.text.data - copied));
-        vk_buf_puts(out, "val_");
-        copied = token.text.data;
-        if (!cast && (!bracket || *vk_scan(&(const char *){first}).text.data == '[')) {
-            vk_buf_printf(out, "sizeof(%.*s)", (int)(end - text), text);
-            copied = text = end;
-        }
-    }
-    vk_buf_puts(out, copied);
 }
 
 struct rewriter {
@@ -166,18 +108,18 @@ static void plan_hiding(struct rewriter *r, const char *const *macros, size_t co
     }
 }
 
-const struct vk_source *vk_rewrite(struct vk_arena *arena, const struct vk_unit *unit,
+const struct vk_source *vk_rewrite(struct vk_arena *arena, const struct vk_definition *definition,
                                    const char *const *macros, size_t count, bool guard)
 {
-    struct rewriter r = {.arena = arena, .source = &unit->source};
+    struct rewriter r = {.arena = arena, .source = &definition->source};
     plan_hiding(&r, macros, count);
-    for (int i = 0; i < unit->source.count; i++) {
+    for (int i = 0; i < definition->source.count; i++) {
         struct vk_buf shielded = {0}, respelled = {0};
-        shield(&r, &unit->source.files[i], &shielded);
+        shield(&r, &definition->source.files[i], &shielded);
         if (guard)
-            respell(vk_buf_text(&shielded), &respelled);
+            vk_respell(vk_buf_text(&shielded), &respelled);
         r.files.failed |= shielded.failed || r.hide.failed || r.restore.failed;
-        add_file(&r, unit->source.files[i].name, guard ? &respelled : &shielded);
+        add_file(&r, definition->source.files[i].name, guard ? &respelled : &shielded);
         vk_buf_free(&shielded);
     }
     struct vk_source *source = vk_arena_alloc(arena, sizeof *source);

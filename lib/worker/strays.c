@@ -6,9 +6,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "kernel/embedded.h"
-#include "kernel/macros.h"
-#include "kernel/scan.h"
+#include "source/embedded.h"
+#include "source/macros.h"
+#include "source/scan.h"
 
 /* Adds to `lines` a pointer to what follows each #include and __has_include(. */
 static void scan(const char *at, struct vk_macros *macros, struct vk_buf *lines)

@@ -132,7 +132,7 @@ void generate_cache(const char *folder, vk_arch arch, int count)
     struct vk_entry draft = real[VK_VARIANT_ENTRY];
     struct keyed *order = calloc(count, sizeof *order);
     for (int i = 0; i < count; i++) {
-        draft.sizes[0] = order[i].n = i + 1;
+        draft.constants.bits[0] = order[i].n = i + 1;
         MUST(vk_entry_key(&draft, &order[i].key));
     }
     qsort(order, count, sizeof *order, compare_keys);
@@ -140,7 +140,7 @@ void generate_cache(const char *folder, vk_arch arch, int count)
     MUST(vk_writer_put(&writer, &real[VK_KERNEL_ENTRY]) ||
          vk_writer_put(&writer, &real[VK_GENERIC_ENTRY]));
     for (int i = 0; i < count; i++) {
-        draft.sizes[0] = order[i].n;
+        draft.constants.bits[0] = order[i].n;
         MUST(vk_entry_encode(&entry, &draft) || vk_writer_put(&writer, &entry));
     }
     MUST(vk_writer_finish(&writer, 0));

@@ -21,7 +21,7 @@ enum { GUARD_SECONDS = 900, POLLS = 12000 };
 
 static char scratch[PATH_MAX];
 static struct vk_toolchain toolchain;
-static struct vk_unit made_up;
+static struct vk_definition made_up;
 
 const char *rig_built(const char *name)
 {
@@ -46,8 +46,9 @@ void rig_begin(void)
     MUST(!getcwd(scratch, sizeof scratch));
     setenv("TMPDIR", scratch, 1);
     rig_name_workers("worker");
-    MUST(vk_unit_load(&made_up, &(valkern_spec){.name = "k", .text = "__global__ void k() {}\n"},
-                      VK_PLAIN, false));
+    MUST(vk_definition_load(&made_up,
+                            &(valkern_spec){.name = "k", .text = "__global__ void k() {}\n"},
+                            VK_UNMODIFIED, false));
 }
 
 void rig_load_standin(void)
@@ -272,8 +273,7 @@ int rig_commit(const char *folder, int number, int64_t patience)
     if (!status)
         status = vk_entry_encode(&entry, &(struct vk_entry){.kind = VK_VARIANT_ENTRY,
                                                             .identity = made_up.identity,
-                                                            .sizes = {number},
-                                                            .size_count = 1,
+                                                            .constants = {1, {number}},
                                                             .size_names = "n",
                                                             .arch = vk_arch_make(90),
                                                             .symbol = "k",
@@ -292,8 +292,10 @@ int rig_find(struct vk_db *db, int number)
     char bytes[9000];
     struct vk_buf plain = {0};
     struct vk_entry entry = {0};
-    struct vk_query query = {
-        .unit = &made_up, .sizes = &number, .size_count = 1, .arch = vk_arch_make(90)};
+    struct vk_query query = {.definition = &made_up,
+                             .variant = true,
+                             .constants = {1, {number}},
+                             .arch = vk_arch_make(90)};
     int status = vk_db_find(db, &query, &entry);
     if (!status && !(status = vk_decompress(entry.cubin, &plain)) &&
         !vk_span_equal(vk_buf_span(&plain), filler(number, bytes)))

@@ -113,23 +113,24 @@ static void tables(struct vk_span input)
 static void sources(struct vk_span input)
 {
     char *parts[5];
-    struct vk_unit unit = {0}, copy = {0};
+    struct vk_definition definition = {0}, copy = {0};
     struct vk_buf out = {0};
     split(input, parts, 4);
     valkern_spec spec = {.name = parts[3] ? parts[3] : "k",
                          .text = parts[0],
                          .headers = LIST("a.h", parts[1] ? parts[1] : ""),
                          .options = LIST(parts[2])};
-    if (!names_a_device(input) && !vk_unit_load(&unit, &spec, VK_EITHER, false)) {
-        vk_unit_put_files(&unit, true, &out);
-        if (vk_unit_decode(&copy, unit.identity, vk_buf_span(&out)) || !vk_unit_has_text(&copy))
+    if (!names_a_device(input) && !vk_definition_load(&definition, &spec, VK_EITHER, false)) {
+        vk_definition_put_files(&definition, true, &out);
+        if (vk_definition_decode(&copy, definition.identity, vk_buf_span(&out)) ||
+            !vk_definition_has_text(&copy))
             abort();
-        vk_unit_defines(&unit, false, &out);
-        vk_rewrite(&unit.arena, &unit, LIST("-DT=1"), 1, true);
-        vk_source_translate(&unit.source, parts[0], &out);
+        vk_definition_defines(&definition, false, &out);
+        vk_rewrite(&definition.arena, &definition, LIST("-DT=1"), 1, true);
+        vk_source_translate(&definition.source, parts[0], &out);
     }
-    vk_unit_free(&unit);
-    vk_unit_free(&copy);
+    vk_definition_free(&definition);
+    vk_definition_free(&copy);
     vk_buf_free(&out);
     free(*parts);
 }
@@ -138,8 +139,10 @@ static void notes(struct vk_span input)
 {
     struct vk_shape shape;
     struct vk_plan plan;
-    if (!vk_shape_parse(&shape, &(struct vk_unit){.name = "k"}, input))
-        vk_plan_make(&plan, &shape, values);
+    if (!vk_shape_parse(&shape, &(struct vk_definition){.name = "k"}, input)) {
+        struct vk_constants sizes = vk_constants_of_ints(values, shape.size_count);
+        vk_plan_make(&plan, &shape, &sizes);
+    }
     vk_shape_free(&shape);
 }
 
@@ -165,7 +168,7 @@ static void records(struct vk_span input)
         abort();
     if (!vk_work_read_records(&work, ".", (const char *[]){NULL}, (const char *[]){NULL}))
         for (struct vk_task *task = work.tasks; task; task = task->next)
-            if (task->unit.form == VK_PLAIN)
+            if (task->definition.form == VK_UNMODIFIED)
                 vk_task_make_rows(&work, task);
     vk_work_free(&work);
     vk_base_close(&base);
@@ -175,25 +178,26 @@ static void protocol(struct vk_span input)
 {
     struct vk_request request;
     struct vk_reply reply;
-    struct vk_unit unit = {0};
+    struct vk_definition definition = {0};
     if (vk_request_decode(&request, input) &&
-        !vk_unit_decode(&unit, request.identity, request.files) && unit.form == VK_PLAIN)
-        vk_unit_check_sizes(&unit, request.sizes);
-    vk_unit_free(&unit);
+        !vk_definition_decode(&definition, request.identity, request.files) &&
+        definition.form == VK_UNMODIFIED)
+        vk_definition_check_sizes(&definition, &request.constants);
+    vk_definition_free(&definition);
     if (vk_reply_decode(&reply, input) && reply.status)
         vk_set_error("%s", reply.message);
 }
 
 static int use_entry(void *context, struct vk_entry *entry)
 {
-    struct vk_unit unit;
+    struct vk_definition definition;
     struct vk_buf plain = {0};
     if (entry->kind == VK_FORMAT_ENTRY)
         return VALKERN_OK;
     vk_entry_label(entry);
-    if (!vk_entry_unit(entry, &unit))
-        vk_unit_difference(&unit, &unit, &plain);
-    vk_unit_free(&unit);
+    if (!vk_entry_definition(entry, &definition))
+        vk_definition_difference(&definition, &definition, &plain);
+    vk_definition_free(&definition);
     if (entry->notes.size)
         notes(entry->notes);
     if (entry->cubin.size)
@@ -221,7 +225,7 @@ static void entries(struct vk_span input)
 static void pages(struct vk_span input)
 {
     struct vk_cache_file file;
-    struct vk_unit unit;
+    struct vk_definition definition;
     if (vk_cache_file_open(&file, "pages", true))
         abort();
     save(file.path, input);
@@ -231,11 +235,11 @@ static void pages(struct vk_span input)
     }
     for (int i = 0; i < 3; i++) {
         valkern_spec spec = {.name = LIST("a", "b", "c")[i], .text = "\n"};
-        if (vk_unit_load(&unit, &spec, VK_PLAIN, false) ||
-            vk_cache_commit(&file, &unit, NULL, &(struct vk_commit){.max_size = 1 << 30}) ==
+        if (vk_definition_load(&definition, &spec, VK_UNMODIFIED, false) ||
+            vk_cache_commit(&file, &definition, NULL, &(struct vk_commit){.max_size = 1 << 30}) ==
                 VK_DAMAGED)
             abort();
-        vk_unit_free(&unit);
+        vk_definition_free(&definition);
     }
     vk_cache_file_close(&file);
 }

@@ -1,6 +1,6 @@
-/* Files compiled into the library by lib/kernel/embed.sh. Each list ends with a NULL name. */
-#ifndef VK_KERNEL_EMBEDDED_H
-#define VK_KERNEL_EMBEDDED_H
+/* Files compiled into the library by lib/source/embed.sh. Each list ends with a NULL name. */
+#ifndef VK_SOURCE_EMBEDDED_H
+#define VK_SOURCE_EMBEDDED_H
 
 #include "base/buf.h"
 

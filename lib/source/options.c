@@ -1,5 +1,5 @@
 /* Normalizing options, so that a program and a command line that mean the same get the same key. */
-#include "kernel/options.h"
+#include "source/options.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 /* Compiler options, sorted into those that are part of a kernel's identity and those that only say
  * where things are. */
-#ifndef VK_KERNEL_OPTIONS_H
-#define VK_KERNEL_OPTIONS_H
+#ifndef VK_SOURCE_OPTIONS_H
+#define VK_SOURCE_OPTIONS_H
 
 #include "base/arena.h"
-#include "kernel/arch.h"
+#include "source/arch.h"
 
 #define VK_PRE_INCLUDE "--pre-include="
 

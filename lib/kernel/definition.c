@@ -1,5 +1,6 @@
-/* Units and their identities. The tags below are part of the stored formats (doc/formats.md). */
-#include "kernel/unit.h"
+/* Definitions and their identities. The tags below are part of the stored formats (doc/formats.md).
+ */
+#include "kernel/definition.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,7 +10,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "expr/pattern.h"
-#include "kernel/scan.h"
+#include "source/scan.h"
 
 enum { TAG_NAME = 1, TAG_FORM = 2, TAG_CHECK_BOUNDS = 3, TAG_OPTION = 4, TAG_SOURCE = 5 };
 enum { TAG_FILE_NAME = 1, TAG_FILE_DIGEST = 2, TAG_FILE_TEXT = 3 };
@@ -25,17 +26,17 @@ static const char *tidy_name(struct vk_arena *arena, const char *name)
 }
 
 /* The name goes into generated source, so it must stay one expression. */
-static int check_name(const struct vk_unit *unit)
+static int check_name(const struct vk_definition *definition)
 {
-    const char *marks = unit->form == VK_DIALECT ? ":" : ":<>,{}()*&+-/%?=!|^~[]. ";
-    bool good = *unit->name && strlen(unit->name) < 4096 && !strstr(unit->name, "//") &&
-                !strstr(unit->name, "/*");
-    for (const char *at = unit->name; *at && good; at++)
+    const char *marks = definition->form == VK_DIALECT ? ":" : ":<>,{}()*&+-/%?=!|^~[]. ";
+    bool good = *definition->name && strlen(definition->name) < 4096 &&
+                !strstr(definition->name, "//") && !strstr(definition->name, "/*");
+    for (const char *at = definition->name; *at && good; at++)
         good = vk_is_name_char(*at) || strchr(marks, *at);
     if (good)
         return VALKERN_OK;
-    return vk_fail(VALKERN_ERROR_ARGUMENT, "'%s' is not a kernel's name%s", unit->name,
-                   unit->form == VK_DIALECT && strpbrk(unit->name, "<{")
+    return vk_fail(VALKERN_ERROR_ARGUMENT, "'%s' is not a kernel's name%s", definition->name,
+                   definition->form == VK_DIALECT && strpbrk(definition->name, "<{")
                        ? " in the dialect; for a template, list its sizes in valkern_spec"
                        : "");
 }
@@ -45,45 +46,53 @@ static int compare_names(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-int vk_unit_check_patterns(const struct vk_unit *unit, const struct vk_scope *scope,
-                           const int *values)
+int vk_definition_check_patterns(const struct vk_definition *definition,
+                                 const struct vk_scope *scope, const int *values)
 {
-    int status = vk_pattern_fill(unit->name, scope, values, NULL);
-    for (int i = 0; i < unit->options.count && !status; i++)
-        if (unit->options.list[i][1] == 'D')
-            status = vk_pattern_fill(unit->options.list[i], scope, values, NULL);
+    int status = vk_pattern_fill(definition->name, scope, values, NULL);
+    for (int i = 0; i < definition->options.count && !status; i++)
+        if (definition->options.list[i][1] == 'D')
+            status = vk_pattern_fill(definition->options.list[i], scope, values, NULL);
     return status;
 }
 
-static int find_size_names(struct vk_unit *unit)
+static int find_size_names(struct vk_definition *definition)
 {
-    if (unit->form == VK_DIALECT)
+    if (definition->form == VK_DIALECT)
         return VALKERN_OK;
-    int status = vk_pattern_names(&unit->arena, unit->name, unit->size_names, &unit->size_count);
-    for (int i = 0; i < unit->options.count && !status; i++)
-        if (unit->options.list[i][1] == 'D')
-            status = vk_pattern_names(&unit->arena, unit->options.list[i], unit->size_names,
-                                      &unit->size_count);
+    int status = vk_pattern_names(&definition->arena, definition->name, definition->size_names,
+                                  &definition->size_count);
+    for (int i = 0; i < definition->options.count && !status; i++)
+        if (definition->options.list[i][1] == 'D')
+            status = vk_pattern_names(&definition->arena, definition->options.list[i],
+                                      definition->size_names, &definition->size_count);
     if (!status)
-        qsort(unit->size_names, (size_t)unit->size_count, sizeof(char *), compare_names);
-    struct vk_scope scope = {.names = unit->size_names, .count = unit->size_count};
-    return status ? status : vk_unit_check_patterns(unit, &scope, NULL);
+        qsort(definition->size_names, (size_t)definition->size_count, sizeof(char *),
+              compare_names);
+    struct vk_scope scope = {.names = definition->size_names, .count = definition->size_count};
+    return status ? status : vk_definition_check_patterns(definition, &scope, NULL);
 }
 
-int vk_unit_check_sizes(const struct vk_unit *unit, const int *sizes)
+int vk_definition_check_sizes(const struct vk_definition *definition,
+                              const struct vk_constants *sizes)
 {
-    int status = vk_unit_check_patterns(
-        unit, &(struct vk_scope){.names = unit->size_names, .count = unit->size_count}, sizes);
+    int values[VK_MAX_CONSTANTS];
+    vk_constants_to_ints(sizes, values);
+    int status = vk_definition_check_patterns(
+        definition,
+        &(struct vk_scope){.names = definition->size_names, .count = definition->size_count},
+        values);
     if (status)
-        vk_set_error("%s: %s", vk_label(unit->name, unit->size_names, sizes, unit->size_count).text,
+        vk_set_error("%s: %s", vk_label(definition->name, definition->size_names, sizes).text,
                      valkern_error());
     return status;
 }
 
-void vk_unit_put_files(const struct vk_unit *unit, bool with_text, struct vk_buf *out)
+void vk_definition_put_files(const struct vk_definition *definition, bool with_text,
+                             struct vk_buf *out)
 {
-    for (int i = 0; i < unit->source.count; i++) {
-        const struct vk_file *file = &unit->source.files[i];
+    for (int i = 0; i < definition->source.count; i++) {
+        const struct vk_file *file = &definition->source.files[i];
         vk_field_put_text(out, TAG_FILE_NAME, file->name);
         vk_field_put(out, TAG_FILE_DIGEST,
                      (struct vk_span){(const char *)&file->digest, sizeof file->digest});
@@ -92,73 +101,75 @@ void vk_unit_put_files(const struct vk_unit *unit, bool with_text, struct vk_buf
     }
 }
 
-static int identify(struct vk_unit *unit)
+static int identify(struct vk_definition *definition)
 {
     struct vk_buf files = {0}, fields = {0};
-    vk_unit_put_files(unit, false, &files);
+    vk_definition_put_files(definition, false, &files);
     struct vk_hash source = vk_hash128(vk_buf_span(&files));
     fields.failed = files.failed;
     vk_buf_free(&files);
-    vk_field_put_text(&fields, TAG_NAME, unit->name);
-    vk_field_put_number(&fields, TAG_FORM, unit->form);
-    if (unit->check_bounds)
+    vk_field_put_text(&fields, TAG_NAME, definition->name);
+    vk_field_put_number(&fields, TAG_FORM, definition->form);
+    if (definition->check_bounds)
         vk_field_put_number(&fields, TAG_CHECK_BOUNDS, 1);
-    for (int i = 0; i < unit->options.count; i++)
-        vk_field_put_text(&fields, TAG_OPTION, unit->options.list[i]);
+    for (int i = 0; i < definition->options.count; i++)
+        vk_field_put_text(&fields, TAG_OPTION, definition->options.list[i]);
     vk_field_put(&fields, TAG_SOURCE, (struct vk_span){(const char *)&source, sizeof source});
-    unit->identity.size = fields.size;
-    if (!(unit->identity.data = vk_arena_take(&unit->arena, &fields)))
+    definition->identity.size = fields.size;
+    if (!(definition->identity.data = vk_arena_take(&definition->arena, &fields)))
         return vk_no_memory();
-    unit->hash = vk_hash128(unit->identity);
+    definition->hash = vk_hash128(definition->identity);
     return VALKERN_OK;
 }
 
-bool vk_unit_defines(const struct vk_unit *unit, bool dialect, struct vk_buf *names)
+bool vk_definition_defines(const struct vk_definition *definition, bool dialect,
+                           struct vk_buf *names)
 {
     /* The last word before any template arguments. */
-    const char *end = unit->name + strcspn(unit->name, "<"), *start = end;
-    while (start > unit->name && vk_is_name_char(start[-1]))
+    const char *end = definition->name + strcspn(definition->name, "<"), *start = end;
+    while (start > definition->name && vk_is_name_char(start[-1]))
         start--;
     bool found = false;
-    for (int i = 0; i < unit->source.count && unit->source.files[i].text.data; i++)
-        found |= vk_scan_kernels(unit->source.files[i].text.data, dialect,
+    for (int i = 0; i < definition->source.count && definition->source.files[i].text.data; i++)
+        found |= vk_scan_kernels(definition->source.files[i].text.data, dialect,
                                  (struct vk_span){start, (size_t)(end - start)}, names);
     return found;
 }
 
-static enum vk_form form_in_source(const struct vk_unit *unit)
+static enum vk_form form_in_source(const struct vk_definition *definition)
 {
-    if (strpbrk(unit->name, "<{"))
-        return VK_PLAIN;
-    if (vk_unit_defines(unit, true, NULL))
+    if (strpbrk(definition->name, "<{"))
+        return VK_UNMODIFIED;
+    if (vk_definition_defines(definition, true, NULL))
         return VK_DIALECT;
     bool dialect = false, plain = false;
-    for (int i = 0; i < unit->source.count; i++) {
-        dialect |= strstr(unit->source.files[i].text.data, "VAL_KERNEL") != NULL;
-        plain |= strstr(unit->source.files[i].text.data, "__global__") != NULL;
+    for (int i = 0; i < definition->source.count; i++) {
+        dialect |= strstr(definition->source.files[i].text.data, "VAL_KERNEL") != NULL;
+        plain |= strstr(definition->source.files[i].text.data, "__global__") != NULL;
     }
-    return vk_unit_defines(unit, false, NULL) || (plain && !dialect) ? VK_PLAIN : VK_DIALECT;
+    return vk_definition_defines(definition, false, NULL) || (plain && !dialect) ? VK_UNMODIFIED
+                                                                                 : VK_DIALECT;
 }
 
-int vk_unit_load(struct vk_unit *unit, const valkern_spec *spec, enum vk_form form,
-                 bool check_bounds)
+int vk_definition_load(struct vk_definition *definition, const valkern_spec *spec,
+                       enum vk_form form, bool check_bounds)
 {
-    *unit = (struct vk_unit){0};
+    *definition = (struct vk_definition){0};
     bool has_source = spec->path || spec->text;
-    if (!(unit->name = tidy_name(&unit->arena, spec->name)))
+    if (!(definition->name = tidy_name(&definition->arena, spec->name)))
         return vk_no_memory();
-    int status = vk_options_parse(&unit->arena, spec->options, &unit->options);
+    int status = vk_options_parse(&definition->arena, spec->options, &definition->options);
     if (!status && has_source)
-        status = vk_source_load(&unit->arena, spec->path ? spec->path : "", spec->text,
-                                spec->headers, &unit->options, &unit->source);
+        status = vk_source_load(&definition->arena, spec->path ? spec->path : "", spec->text,
+                                spec->headers, &definition->options, &definition->source);
     if (status)
         return status;
-    unit->form = form == VK_EITHER ? form_in_source(unit) : form;
-    unit->check_bounds = check_bounds && unit->form == VK_DIALECT;
-    status = check_name(unit);
+    definition->form = form == VK_EITHER ? form_in_source(definition) : form;
+    definition->check_bounds = check_bounds && definition->form == VK_DIALECT;
+    status = check_name(definition);
     if (!status)
-        status = find_size_names(unit);
-    return status || !has_source ? status : identify(unit);
+        status = find_size_names(definition);
+    return status || !has_source ? status : identify(definition);
 }
 
 const char *vk_identity_name(struct vk_span identity)
@@ -204,48 +215,49 @@ static bool decode_files(struct vk_source *source, struct vk_span fields)
     return good;
 }
 
-int vk_unit_decode(struct vk_unit *unit, struct vk_span identity, struct vk_span files)
+int vk_definition_decode(struct vk_definition *definition, struct vk_span identity,
+                         struct vk_span files)
 {
-    *unit = (struct vk_unit){.hash = vk_hash128(identity)};
-    struct vk_arena *arena = &unit->arena;
+    *definition = (struct vk_definition){.hash = vk_hash128(identity)};
+    struct vk_arena *arena = &definition->arena;
     int options = count_fields(identity, TAG_OPTION), count = count_fields(files, TAG_FILE_NAME);
     if (options > VK_MAX_OPTIONS || count > 2 * VK_MAX_FILES)
         return vk_fail(VALKERN_ERROR_FILE, "a stored kernel has too many options or files");
     identity.data = vk_arena_copy(arena, identity);
     files.data = vk_arena_copy(arena, files);
-    unit->options.list = vk_arena_alloc(arena, (size_t)(options + 1) * sizeof(char *));
-    unit->source.files = vk_arena_alloc(arena, (size_t)count * sizeof(struct vk_file));
-    if (!identity.data || !files.data || !unit->options.list || !unit->source.files)
+    definition->options.list = vk_arena_alloc(arena, (size_t)(options + 1) * sizeof(char *));
+    definition->source.files = vk_arena_alloc(arena, (size_t)count * sizeof(struct vk_file));
+    if (!identity.data || !files.data || !definition->options.list || !definition->source.files)
         return vk_no_memory();
-    unit->identity = identity;
-    unit->name = vk_identity_name(identity);
-    unit->check_bounds = vk_field_number(vk_field_find(identity, TAG_CHECK_BOUNDS)) != 0;
+    definition->identity = identity;
+    definition->name = vk_identity_name(identity);
+    definition->check_bounds = vk_field_number(vk_field_find(identity, TAG_CHECK_BOUNDS)) != 0;
     uint64_t form = vk_field_number(vk_field_find(identity, TAG_FORM));
-    bool good = unit->name && form < VK_EITHER && decode_files(&unit->source, files);
+    bool good = definition->name && form < VK_EITHER && decode_files(&definition->source, files);
     struct vk_span value;
     for (int tag; good && vk_field_next(&identity, &tag, &value);)
         if (tag == TAG_OPTION)
-            good =
-                (unit->options.list[unit->options.count++] = vk_field_text(value)) && *value.data;
+            good = (definition->options.list[definition->options.count++] = vk_field_text(value)) &&
+                   *value.data;
     if (!good)
         return vk_fail(VALKERN_ERROR_FILE, "a stored kernel's description is malformed");
-    unit->form = (enum vk_form)form;
-    int status = check_name(unit);
-    return status ? status : find_size_names(unit);
+    definition->form = (enum vk_form)form;
+    int status = check_name(definition);
+    return status ? status : find_size_names(definition);
 }
 
-void vk_unit_free(struct vk_unit *unit)
+void vk_definition_free(struct vk_definition *definition)
 {
-    vk_arena_free(&unit->arena);
-    *unit = (struct vk_unit){0};
+    vk_arena_free(&definition->arena);
+    *definition = (struct vk_definition){0};
 }
 
-bool vk_unit_has_text(const struct vk_unit *unit)
+bool vk_definition_has_text(const struct vk_definition *definition)
 {
-    for (int i = 0; i < unit->source.count; i++)
-        if (!unit->source.files[i].text.data)
+    for (int i = 0; i < definition->source.count; i++)
+        if (!definition->source.files[i].text.data)
             return false;
-    return unit->source.count > 0;
+    return definition->source.count > 0;
 }
 
 static bool same_options(const struct vk_options *a, const struct vk_options *b)
@@ -256,7 +268,7 @@ static bool same_options(const struct vk_options *a, const struct vk_options *b)
     return a->count == b->count;
 }
 
-bool vk_unit_matches(const struct vk_unit *a, const struct vk_unit *b)
+bool vk_definition_matches(const struct vk_definition *a, const struct vk_definition *b)
 {
     return a->form == b->form && a->check_bounds == b->check_bounds && !strcmp(a->name, b->name) &&
            same_options(&a->options, &b->options);
@@ -282,8 +294,8 @@ static const struct vk_file *file_named(const struct vk_source *source, const ch
     return NULL;
 }
 
-void vk_unit_difference(const struct vk_unit *wanted, const struct vk_unit *stored,
-                        struct vk_buf *out)
+void vk_definition_difference(const struct vk_definition *wanted,
+                              const struct vk_definition *stored, struct vk_buf *out)
 {
     const struct vk_options *here = &wanted->options, *there = &stored->options;
     int said = 0;
@@ -311,17 +323,4 @@ void vk_unit_difference(const struct vk_unit *wanted, const struct vk_unit *stor
         if (!file_named(&wanted->source, stored->source.files[i].name, &at))
             say(out, &said, "it was built with the file %s, which is not found here",
                 stored->source.files[i].name);
-}
-
-struct vk_label vk_label(const char *kernel, const char *const *names, const int *sizes, int count)
-{
-    struct vk_label label;
-    int room = sizeof label.text, size = snprintf(label.text, sizeof label.text, "%.200s%s", kernel,
-                                                  sizes ? "(" : " (generic build");
-    for (int i = 0; sizes && i < count && size < room; i++)
-        size += snprintf(label.text + size, (size_t)(room - size), "%s%s=%d", i ? ", " : "",
-                         names[i], sizes[i]);
-    if (size < room)
-        snprintf(label.text + size, (size_t)(room - size), ")");
-    return label;
 }

@@ -1,8 +1,8 @@
 /* What `#include MACRO` may stand for. Without the compiler it is unknown which definitions are in
  * force, so every one is tried. A header too many costs only its hash, and one too few is a compile
  * error, never stale code: the compiler sees no user's file but those that were hashed. */
-#ifndef VK_KERNEL_MACROS_H
-#define VK_KERNEL_MACROS_H
+#ifndef VK_SOURCE_MACROS_H
+#define VK_SOURCE_MACROS_H
 
 #include "base/arena.h"
 #include "base/map.h"

@@ -1,5 +1,5 @@
 /* Architecture names and compatibility. */
-#include "kernel/arch.h"
+#include "source/arch.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -3,11 +3,11 @@
  * Each file gets a name that does not depend on where the tree lies, and #include lines are
  * rewritten to those names, since NVRTC matches in-memory headers literally. These texts are what
  * is hashed and all that the compiler gets. */
-#ifndef VK_KERNEL_SOURCE_H
-#define VK_KERNEL_SOURCE_H
+#ifndef VK_SOURCE_SOURCE_H
+#define VK_SOURCE_SOURCE_H
 
 #include "base/hash.h"
-#include "kernel/options.h"
+#include "source/options.h"
 
 struct vk_file {
     const char *name;

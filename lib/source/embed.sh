@@ -1,10 +1,10 @@
 #!/bin/sh
-# Prints C source for a list of embedded files, as lib/kernel/embedded.h declares it.
+# Prints C source for a list of embedded files, as lib/source/embedded.h declares it.
 # Usage: embed.sh SYMBOL FILE...   A file is named by its base name, under valkern/ if it lies there.
 set -eu
 symbol=$1
 shift
-echo '#include "kernel/embedded.h"'
+echo '#include "source/embedded.h"'
 index=0
 for file; do
     index=$((index + 1))

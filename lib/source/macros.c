@@ -1,10 +1,10 @@
 /* A bounded search through the ways in which a line's macros could be expanded, in any order. */
-#include "kernel/macros.h"
+#include "source/macros.h"
 
 #include <string.h>
 
 #include "base/text.h"
-#include "kernel/scan.h"
+#include "source/scan.h"
 
 enum { MOST_FORMS = 1024, LONGEST_FORM = 1024, MOST_ARGUMENTS = 8 };
 

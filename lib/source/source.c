@@ -1,5 +1,5 @@
 /* Following #include lines. */
-#include "kernel/source.h"
+#include "source/source.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -11,9 +11,9 @@
 #include "base/map.h"
 #include "base/os.h"
 #include "base/text.h"
-#include "kernel/embedded.h"
-#include "kernel/macros.h"
-#include "kernel/scan.h"
+#include "source/embedded.h"
+#include "source/macros.h"
+#include "source/scan.h"
 
 /* What tells one header from another, whatever path led to it. */
 struct place {

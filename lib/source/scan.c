@@ -1,5 +1,5 @@
 /* The source scanner. It does not preprocess, so it sees both arms of every #if. */
-#include "kernel/scan.h"
+#include "source/scan.h"
 
 #include <string.h>
 

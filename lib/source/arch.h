@@ -1,6 +1,6 @@
 /* GPU architectures: their names, and which one's code a GPU can run. */
-#ifndef VK_KERNEL_ARCH_H
-#define VK_KERNEL_ARCH_H
+#ifndef VK_SOURCE_ARCH_H
+#define VK_SOURCE_ARCH_H
 
 #include <stdbool.h>
 

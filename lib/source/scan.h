@@ -1,6 +1,6 @@
 /* Splitting CUDA source into tokens, just well enough to find directives and names. */
-#ifndef VK_KERNEL_SCAN_H
-#define VK_KERNEL_SCAN_H
+#ifndef VK_SOURCE_SCAN_H
+#define VK_SOURCE_SCAN_H
 
 #include "base/buf.h"
 
