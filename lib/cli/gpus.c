@@ -48,16 +48,21 @@ int vk_compiler_ask(struct vk_base *base, struct vk_compiler *compiler)
     return status;
 }
 
-/* The lowest of each major version, whose cubins the rest of it can run. */
+/* The lowest of each major version, whose cubins the rest of it can run. The generic build's stack
+ * space needs sm_52. */
 static int add_all_major(struct vk_archs *archs, struct vk_base *base)
 {
     struct vk_compiler compiler;
     int status = VALKERN_OK;
     if (vk_compiler_ask(base, &compiler))
         compiler = (struct vk_compiler){.archs = {75, 80, 90, 100, 110, 120}, .arch_count = 6};
-    for (int i = 0; i < compiler.arch_count && !status; i++)
-        if (!i || compiler.archs[i] / 10 != compiler.archs[i - 1] / 10)
-            status = add(archs, vk_arch_make((int)compiler.archs[i]));
+    for (int i = 0, major = 0; i < compiler.arch_count && !status; i++) {
+        int number = (int)compiler.archs[i];
+        if (number >= 52 && number / 10 != major) {
+            major = number / 10;
+            status = add(archs, vk_arch_make(number));
+        }
+    }
     return status;
 }
 
@@ -83,7 +88,8 @@ int vk_archs_choose(struct vk_archs *archs, const char *const *given, struct vk_
     return status || archs->count ? status : vk_fail(VALKERN_ERROR_ARGUMENT, "--arch is empty");
 }
 
-/* From the table of technical specifications in NVIDIA's CUDA programming guide. */
+/* From the table of technical specifications in NVIDIA's CUDA programming guide, and for the newest
+ * from CCCL's architecture traits. */
 static const struct limits {
     int number;
     unsigned threads, blocks, shared_kib, block_kib;
@@ -91,8 +97,9 @@ static const struct limits {
              {60, 2048, 32, 64, 48},    {61, 2048, 32, 96, 48},    {62, 2048, 32, 64, 48},
              {70, 2048, 32, 96, 96},    {72, 2048, 32, 96, 96},    {75, 1024, 16, 64, 64},
              {80, 2048, 32, 164, 163},  {86, 1536, 16, 100, 99},   {87, 1536, 16, 164, 163},
-             {89, 1536, 24, 100, 99},   {90, 2048, 32, 228, 227},  {100, 2048, 32, 228, 227},
-             {103, 2048, 32, 228, 227}, {110, 1536, 24, 228, 227}, {120, 1536, 24, 100, 99},
+             {88, 1536, 16, 100, 99},   {89, 1536, 24, 100, 99},   {90, 2048, 32, 228, 227},
+             {100, 2048, 32, 228, 227}, {101, 1536, 24, 228, 227}, {103, 2048, 32, 228, 227},
+             {107, 1024, 16, 228, 227}, {110, 1536, 24, 228, 227}, {120, 1536, 24, 100, 99},
              {121, 1536, 24, 100, 99}};
 
 static const struct limits *limits_of(vk_arch arch)
