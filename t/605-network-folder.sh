@@ -9,7 +9,8 @@ remote() {
     run env "$inject" INJECT_UNDER="$scratch/remote" INJECT_FS="$1" VALKERN_POLICY=wait "${@:2}"
 }
 
-for kind in NFS=0x6969 Lustre=0x0bd00bd0 GPFS=0x47504653; do
+for kind in NFS=0x6969 Lustre=0x0bd00bd0 GPFS=0x47504653 WekaFS=0x18031977 AFS=0x6b414653 \
+    GFS2=0x01161970 OCFS2=0x7461636f OrangeFS=0x20030528 9p=0x01021997; do
     remote "${kind#*=}" VALKERN_CACHE="$scratch/remote/a/b" drive file=probe.cu:probe 4 5
     ok "on ${kind%=*} a launch is served, and the log names the local folder" \
         ended 0 '5 variant 7' "is on ${kind%=*}" "using $local_cache"

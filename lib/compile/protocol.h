@@ -4,6 +4,7 @@
 #ifndef VK_COMPILE_PROTOCOL_H
 #define VK_COMPILE_PROTOCOL_H
 
+#include "compile/choice.h"
 #include "store/entry.h"
 
 /* The worker's first argument. A worker of another release may serve only if this is the same. */
@@ -22,6 +23,8 @@ struct vk_request {
     uint64_t max_size, keep_since, memory;
     unsigned timeout;
     bool batch; /* for the command line: use any core, and be patient with the cache's lock */
+
+    struct vk_compiler_choice choice; /* not sent: the worker fills it in */
 };
 
 struct vk_reply {

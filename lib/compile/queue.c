@@ -121,8 +121,15 @@ static int send_request(struct vk_queue *queue, struct vk_process *process, stru
         return VALKERN_ERROR_COMPILER;
     int status =
         process->socket >= 0 ? VALKERN_OK : vk_worker_find(queue->settings->worker, worker);
-    if (!status && process->socket < 0)
-        status = vk_process_start(process, worker, queue->toolchain.nvrtc, &transient);
+    if (!status && process->socket < 0) {
+        struct vk_buf compilers = {0};
+        vk_toolchain_list(&queue->toolchain, queue->settings->nvrtc,
+                          queue->driver_version ? queue->driver_version() : 0, &compilers);
+        transient = compilers.failed;
+        status = compilers.failed ? vk_no_memory()
+                                  : vk_process_start(process, worker, compilers.data, &transient);
+        vk_buf_free(&compilers);
+    }
     *hopeless = status && !transient;
     return status ? status : vk_process_send(process, request);
 }
@@ -342,6 +349,21 @@ int vk_queue_run(struct vk_queue *queue, struct vk_job *job)
     vk_queue_submit(queue, job, true);
     vk_queue_wait(queue, job, -1);
     return job->status ? vk_job_fail(job) : VALKERN_OK;
+}
+
+bool vk_queue_cancel(struct vk_queue *queue, struct vk_job *job)
+{
+    pthread_mutex_lock(&queue->lock);
+    if (job->state == VK_QUEUED && queue->running + queue->waiting_count > queue->thread_count) {
+        struct vk_job **link = &queue->waiting;
+        while (*link != job)
+            link = &(*link)->next;
+        take(queue, link)->state = VK_IDLE;
+        pthread_cond_broadcast(&queue->progress);
+    }
+    bool over = job->state == VK_IDLE || job->state == VK_DONE;
+    pthread_mutex_unlock(&queue->lock);
+    return over;
 }
 
 void vk_queue_clear(struct vk_queue *queue)

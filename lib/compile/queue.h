@@ -84,6 +84,9 @@ void vk_queue_submit(struct vk_queue *queue, struct vk_job *job, bool urgent);
 bool vk_queue_wait(struct vk_queue *queue, const struct vk_job *job, int64_t timeout);
 /* Submits, waits, and fails as the job did. */
 int vk_queue_run(struct vk_queue *queue, struct vk_job *job);
+/* Drops a job that no worker is free for, and never waits. Returns whether the queue has let go of
+ * the job; if not, ask again later. */
+bool vk_queue_cancel(struct vk_queue *queue, struct vk_job *job);
 /* Drops every job that has not started. */
 void vk_queue_clear(struct vk_queue *queue);
 

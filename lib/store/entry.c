@@ -31,7 +31,8 @@ enum {
     TAG_NOTES = 11,
     TAG_CUBIN = 12,
     TAG_PTX = 13,
-    TAG_HEAP = 14
+    TAG_HEAP = 14,
+    TAG_BUILT_FOR = 15
 };
 enum { RESOURCE_COUNT = sizeof(struct vk_resources) / sizeof(unsigned) };
 
@@ -126,6 +127,8 @@ int vk_entry_encode(struct vk_entry *entry, const struct vk_entry *draft)
         put_if_any(out, TAG_PTX, draft->ptx);
         if (draft->uses_heap)
             vk_field_put_number(out, TAG_HEAP, 1);
+        if (draft->built_for)
+            vk_field_put_number(out, TAG_BUILT_FOR, draft->built_for);
     }
     if (out->failed)
         return vk_no_memory();
@@ -174,6 +177,7 @@ static bool decode_build(struct vk_entry *entry, struct vk_span fields)
 
     entry->size_names = vk_field_text(vk_field_find(fields, TAG_SIZE_NAMES));
     entry->arch = (vk_arch)vk_field_number(vk_field_find(fields, TAG_ARCH));
+    entry->built_for = (vk_arch)vk_field_number(vk_field_find(fields, TAG_BUILT_FOR));
     entry->symbol = vk_field_text(vk_field_find(fields, TAG_SYMBOL));
     entry->params = vk_field_find(fields, TAG_PARAMS);
     entry->grid = vk_field_text(vk_field_find(fields, TAG_GRID));
@@ -203,6 +207,7 @@ int vk_entry_decode(struct vk_entry *entry)
                        head.format, VK_FORMAT);
     struct vk_span fields = {bytes.data + sizeof head, bytes.size - sizeof head};
     entry->kind = (enum vk_kind)(head.kind % 4);
+    entry->format = head.format;
     entry->checksum = head.checksum;
     entry->stamp = head.stamp;
     entry->identity = vk_field_find(fields, TAG_IDENTITY);

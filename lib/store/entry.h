@@ -51,6 +51,7 @@ struct vk_resources {
 struct vk_entry {
     struct vk_buf bytes;
     enum vk_kind kind;
+    unsigned format; /* the one that it was written in, which no copy changes */
     uint64_t checksum;
     uint64_t stamp; /* when it was written; 0 in a pack */
 
@@ -60,6 +61,7 @@ struct vk_entry {
     struct vk_constants constants;
     const char *size_names; /* with commas between */
     vk_arch arch;
+    vk_arch built_for; /* 0 unless the code was compiled for another architecture than that */
     unsigned toolchain, nvrtc_version;
     const char *symbol;
     struct vk_resources resources;

@@ -32,9 +32,11 @@ const char *vk_network_file_system(const char *path)
     static const struct {
         unsigned magic;
         const char *name;
-    } types[] = {{0x6969, "NFS"},        {0x0bd00bd0, "Lustre"}, {0x47504653, "GPFS"},
-                 {0x19830326, "BeeGFS"}, {0x00c36400, "Ceph"},   {0xff534d42, "SMB"},
-                 {0xfe534d42, "SMB"},    {0x5346414f, "AFS"},    {0xaad7aaea, "PanFS"}};
+    } types[] = {{0x6969, "NFS"},        {0x0bd00bd0, "Lustre"},   {0x47504653, "GPFS"},
+                 {0x19830326, "BeeGFS"}, {0x00c36400, "Ceph"},     {0xff534d42, "SMB"},
+                 {0xfe534d42, "SMB"},    {0x5346414f, "AFS"},      {0xaad7aaea, "PanFS"},
+                 {0x6b414653, "AFS"},    {0x18031977, "WekaFS"},   {0x01161970, "GFS2"},
+                 {0x7461636f, "OCFS2"},  {0x20030528, "OrangeFS"}, {0x01021997, "9p"}};
     char near[PATH_MAX];
     struct statfs info;
     nearest_existing(path, near);

@@ -2,6 +2,9 @@
  * it. */
 #include "worker/task.h"
 
+#include <stdio.h>
+#include <string.h>
+
 #include "base/os.h"
 #include "store/cache.h"
 #include "worker/build.h"
@@ -10,7 +13,7 @@
 #include "worker/watchdog.h"
 
 struct task {
-    const char *nvrtc;
+    const char *compilers;
     struct vk_toolchain *toolchain;
     struct vk_request request;
     struct vk_reply reply;
@@ -23,7 +26,10 @@ struct task {
 
 static int load_compiler(struct task *task)
 {
-    int status = vk_nvrtc_load(task->toolchain);
+    int status = vk_compiler_choose(task->compilers, task->request.arch, &task->request.choice);
+    if (status)
+        return status;
+    status = vk_nvrtc_load(task->request.choice.toolchain);
     task->reply.hopeless = status != VALKERN_OK;
     return status;
 }
@@ -99,8 +105,9 @@ static int build_and_commit(struct task *task)
 static int perform(struct task *task)
 {
     struct vk_reply *reply = &task->reply;
-    int status =
-        task->toolchain->id ? VALKERN_OK : vk_toolchain_find(task->toolchain, task->nvrtc, 0);
+    char first[PATH_MAX];
+    snprintf(first, sizeof first, "%.*s", (int)strcspn(task->compilers, "\n"), task->compilers);
+    int status = task->toolchain->id ? VALKERN_OK : vk_toolchain_find(task->toolchain, first, 0);
     if (!status && !task->request.identity.size) {
         if (!(status = load_compiler(task)))
             reply->arch_count = vk_nvrtc_archs(reply->archs, (int)VK_COUNT(reply->archs));
@@ -116,9 +123,9 @@ static int perform(struct task *task)
     return status ? status : build_and_commit(task);
 }
 
-bool vk_task_serve(struct vk_span frame, const char *nvrtc, struct vk_toolchain *toolchain)
+bool vk_task_serve(struct vk_span frame, const char *compilers, struct vk_toolchain *toolchain)
 {
-    struct task task = {.nvrtc = nvrtc, .toolchain = toolchain};
+    struct task task = {.compilers = compilers, .toolchain = toolchain};
     if (!vk_request_decode(&task.request, frame))
         return false;
     vk_db_init(&task.cache.db, -1, "");

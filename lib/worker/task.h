@@ -4,8 +4,8 @@
 
 #include "compile/toolchain.h"
 
-/* `toolchain` is found from `nvrtc` at the first request, and kept. False if the frame is no
- * request. */
-bool vk_task_serve(struct vk_span frame, const char *nvrtc, struct vk_toolchain *toolchain);
+/* `compilers` is from vk_toolchain_list(), and `toolchain` keeps the first of them. False if the
+ * frame is no request. */
+bool vk_task_serve(struct vk_span frame, const char *compilers, struct vk_toolchain *toolchain);
 
 #endif
