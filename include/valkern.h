@@ -145,6 +145,34 @@ int valkern_kernel_create(valkern_cache *cache, const valkern_spec *spec, valker
 /* The names of the kernel's sizes, in order. The list lasts as long as the kernel. */
 const char *const *valkern_kernel_sizes(const valkern_kernel *kernel);
 
+enum valkern_kind {
+    VALKERN_KIND_UNKNOWN = 0,
+    VALKERN_KIND_BOOL = 1,
+    VALKERN_KIND_SIGNED = 2, /* an integer; an enum has the kind of its underlying type */
+    VALKERN_KIND_UNSIGNED = 3,
+    VALKERN_KIND_FLOAT = 4, /* half, float or double, by its bytes */
+    VALKERN_KIND_BFLOAT = 5,
+    VALKERN_KIND_POINTER = 6,
+    VALKERN_KIND_STRUCT = 7, /* any class or union, such as float4 */
+    VALKERN_KIND_VOID = 8    /* only as what a pointer points at */
+};
+
+/* What is not known is 0 or NULL. Of a dialect kernel all is known. An unmodified kernel has no
+ * names, and types only as far as its mangled symbol spells them: none if it is extern "C". */
+typedef struct valkern_parameter {
+    const char *name;
+    size_t bytes;
+    int kind;    /* a valkern_kind */
+    int is_size; /* it is declared with VAL() */
+
+    /* For a pointer, what it points at. */
+    size_t element_bytes;
+    int element_kind;
+    int is_const;
+
+    const void *reserved[4];
+} valkern_parameter;
+
 /* ---- Launching ----
  *
  * `args` is as for cuLaunchKernel(): a pointer to each argument. The launch goes to the thread's

@@ -1,6 +1,8 @@
 // The dialect in the generic build: sizes are ints, and each statement leaves a note in the cubin,
 // from which the host learns the kernel's shape. Part of kernel.cuh.
 
+#include <valkern/parameters.cuh>
+
 namespace val
 {
 
@@ -11,34 +13,8 @@ template <int N> struct note {
     char text[N];
 };
 
-// A kernel's parameters as text, and for each the width of an integer (negative if signed) or 0.
-template <int N> struct parameters {
-    char text[N];
-};
-template <class A, class B> struct equal {
-    enum { value = 0 };
-};
-template <class A> struct equal<A, A> {
-    enum { value = 1 };
-};
-template <class T, class... List>
-concept among = ((int(equal<T, List>::value) + ...) > 0);
-
-template <class T> __device__ constexpr signed char width()
-{
-    if constexpr (among<T, signed char, short, int, long, long long> ||
-                  (among<T, char> && '\xff' < 0))
-        return -int(sizeof(T));
-    else if constexpr (among<T, bool, char, unsigned char, unsigned short, unsigned, unsigned long,
-                             unsigned long long>)
-        return int(sizeof(T));
-    else
-        return 0;
-}
-
-template <class Kernel> struct widths;
-template <class... Parameters> struct widths<void(Parameters...)> {
-    signed char of[sizeof...(Parameters)] = {width<Parameters>()...};
+// Names the build, for profilers.
+struct generic {
 };
 
 // The last argument of a generic build, as struct vk_layout on the host.
@@ -149,7 +125,7 @@ __device__ constexpr bool is_lambda(const char *function)
 #define VAL_KERNEL(name, ...)                                                  \
     [[maybe_unused]] constexpr val::parameters<sizeof(VAL_TEXT_(__VA_ARGS__))> \
         val_parameters_##name = {VAL_TEXT_(__VA_ARGS__)};                      \
-    template <class val_build>                                                 \
+    template <class val_name, class val_build>                                 \
     __global__ __launch_bounds__(1024) void name(__VA_ARGS__ __VA_OPT__(, )    \
                                                      val::layout val_layout)
 #define VAL_CONSTANT_ const

@@ -23,19 +23,23 @@ static int malformed(void)
     return vk_fail(VALKERN_ERROR_SOURCE, "the generic build's notes are malformed");
 }
 
-/* Takes one parameter off the list. Its name is its last word outside template arguments. */
+/* Takes one parameter off the list. Its name is its last word outside template arguments and
+ * brackets, or else the one in a declarator such as (*rows)[4]. */
 static struct vk_span next_param(const char **text, bool *is_size)
 {
     struct vk_span name = {0};
-    int angles = 0, round = 0, square = 0;
+    int angles = 0, round = 0, square = 0, declarator = 0;
     *is_size = false;
     for (struct vk_token token; (token = vk_scan_on(text)).kind != VK_END;) {
         char c = *token.text.data;
-        if (token.kind == VK_NAME && !angles && !square && !round) {
+        if (token.kind == VK_NAME && !angles && !square && round == declarator) {
             *is_size = vk_span_is(name, "val_build");
             name = token.text;
         } else if (token.kind == VK_MARK) {
+            if (c == '(' && !round && *vk_scan_on(&(const char *){*text}).text.data == '*')
+                declarator = 1;
             round += (c == '(') - (c == ')');
+            declarator = declarator && round;
             square += (c == '[') - (c == ']');
             angles += round || square ? 0 : (c == '<') - (c == '>');
             if (c == ',' && !angles && !round && !square)
@@ -74,6 +78,34 @@ static int parse_params(struct vk_shape *shape, const char *text, struct vk_span
         shape->size_params[shape->size_count++] = (unsigned char)shape->param_count;
         shape->names[shape->name_count++] = name;
     }
+    return VALKERN_OK;
+}
+
+static int describe_params(struct vk_shape *shape, struct vk_span types)
+{
+    unsigned numbers[VK_TYPE_NUMBERS * VK_MAX_PARAMS];
+    if (types.data && vk_field_list(types, numbers, (int)VK_COUNT(numbers)) !=
+                          VK_TYPE_NUMBERS * shape->param_count)
+        return malformed();
+    shape->parameters =
+        vk_arena_alloc(&shape->arena, ((size_t)shape->param_count + 1) * sizeof *shape->parameters);
+    if (!shape->parameters)
+        return vk_no_memory();
+    const unsigned *type = numbers;
+    for (int i = 0; i < shape->param_count; i++, type += VK_TYPE_NUMBERS) {
+        valkern_parameter *parameter = &shape->parameters[i];
+        parameter->name = shape->params[i];
+        if (types.data) {
+            parameter->kind = (int)type[0];
+            parameter->element_kind = (int)type[1];
+            parameter->element_bytes = type[2];
+            parameter->is_const = type[3] != 0;
+        } else if (shape->widths[i]) {
+            parameter->kind = shape->widths[i] < 0 ? VALKERN_KIND_SIGNED : VALKERN_KIND_UNSIGNED;
+        }
+    }
+    for (int i = 0; i < shape->size_count; i++)
+        shape->parameters[shape->size_params[i]].is_size = true;
     return VALKERN_OK;
 }
 
@@ -203,6 +235,8 @@ int vk_shape_parse(struct vk_shape *shape, const struct vk_definition *definitio
     *shape = (struct vk_shape){.kernel = definition->name};
     int status = parse_params(shape, vk_field_text(vk_field_find(notes, VK_NOTE_PARAMETERS)),
                               vk_field_find(notes, VK_NOTE_WIDTHS));
+    if (!status)
+        status = describe_params(shape, vk_field_find(notes, VK_NOTE_TYPES));
     struct vk_span rest = notes, value, numbers = {0};
     size_t count = 0;
     int tag;
@@ -230,6 +264,26 @@ int vk_shape_parse(struct vk_shape *shape, const struct vk_definition *definitio
 void vk_shape_free(struct vk_shape *shape)
 {
     vk_arena_free(&shape->arena);
+}
+
+/* Takes off `notes` the next field that a plan rests on, and returns its tag, or 0. */
+static int next_planned(struct vk_span *notes, struct vk_span *value)
+{
+    for (int tag; vk_field_next(notes, &tag, value);)
+        if (tag >= VK_NOTE_PARAMETERS && tag <= VK_NOTE_TEXT)
+            return tag;
+    return 0;
+}
+
+bool vk_notes_agree(struct vk_span a, struct vk_span b)
+{
+    for (struct vk_span left, right;;) {
+        int tag = next_planned(&a, &left);
+        if (tag != next_planned(&b, &right) || (tag && !vk_span_equal(left, right)))
+            return false;
+        if (!tag)
+            return true;
+    }
 }
 
 uint64_t vk_statement_id(const struct vk_statement *statement)

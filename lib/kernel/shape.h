@@ -8,8 +8,16 @@
 #include "kernel/definition.h"
 
 /* The fields of the notes. Each statement is a NUMBERS (line, slot, element size, alignment) and
- * then a TEXT (file, newline, statement). */
-enum { VK_NOTE_PARAMETERS = 1, VK_NOTE_WIDTHS = 2, VK_NOTE_NUMBERS = 3, VK_NOTE_TEXT = 4 };
+ * then a TEXT (file, newline, statement). TYPES has, for each parameter, its valkern_kind and then
+ * the kind, bytes and constness of what it points at. Format 1 has only the first four fields. */
+enum {
+    VK_NOTE_PARAMETERS = 1,
+    VK_NOTE_WIDTHS = 2,
+    VK_NOTE_NUMBERS = 3,
+    VK_NOTE_TEXT = 4,
+    VK_NOTE_TYPES = 5
+};
+enum { VK_TYPE_NUMBERS = 4 };
 
 enum vk_statement_kind { VK_REQUIRE, VK_LET, VK_SHARED, VK_LOCAL, VK_BLOCK, VK_GRID };
 
@@ -36,6 +44,8 @@ struct vk_shape {
 
     const char **params; /* a name is NULL where there is none */
     signed char *widths;
+    /* All but their bytes. From format 1 notes, only integers have a kind. */
+    valkern_parameter *parameters;
     int param_count;
 
     /* In an order in which they can be evaluated. */
@@ -48,6 +58,9 @@ struct vk_shape {
 int vk_shape_parse(struct vk_shape *shape, const struct vk_definition *definition,
                    struct vk_span notes);
 void vk_shape_free(struct vk_shape *shape);
+
+/* Whether plans made from one generic build's notes serve the other, whatever their formats. */
+bool vk_notes_agree(struct vk_span a, struct vk_span b);
 
 /* With `for_grid`, the integer parameters are in scope too. */
 struct vk_scope vk_shape_scope(const struct vk_shape *shape, bool for_grid);

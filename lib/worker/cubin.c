@@ -1,11 +1,11 @@
-/* The cubin reader. Every offset is checked, and nothing is assumed to be aligned. */
+/* What the worker learns from a cubin that it has just compiled. */
 #include "worker/cubin.h"
 
-#include <elf.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/fields.h"
+#include "kernel/elf.h"
 #include "kernel/shape.h"
 
 /* The records of a .nv.info section that matter here. */
@@ -19,85 +19,14 @@ enum {
 };
 enum { MOST_PARAMETERS = 4096, DRIVER_RESERVE = 1024 };
 
-static struct vk_span part(struct vk_span whole, uint64_t offset, uint64_t size)
-{
-    if (!whole.data || offset > whole.size || size > whole.size - offset)
-        return (struct vk_span){0};
-    return (struct vk_span){whole.data + offset, size};
-}
-
-static bool read_into(void *out, size_t size, struct vk_span from, uint64_t offset)
-{
-    struct vk_span bytes = part(from, offset, size);
-    if (bytes.data)
-        memcpy(out, bytes.data, size);
-    return bytes.data != NULL;
-}
-
-static bool section_at(struct vk_span cubin, unsigned index, Elf64_Shdr *section)
-{
-    Elf64_Ehdr elf;
-    return read_into(&elf, sizeof elf, cubin, 0) && !memcmp(elf.e_ident, ELFMAG, SELFMAG) &&
-           index < elf.e_shnum &&
-           read_into(section, sizeof *section, cubin, elf.e_shoff + index * sizeof *section);
-}
-
-static struct vk_span contents(struct vk_span cubin, unsigned index)
-{
-    Elf64_Shdr section;
-    if (!section_at(cubin, index, &section) || section.sh_type == SHT_NOBITS)
-        return (struct vk_span){0};
-    return part(cubin, section.sh_offset, section.sh_size);
-}
-
-static const char *string_at(struct vk_span table, uint64_t offset)
-{
-    return offset < table.size && memchr(table.data + offset, 0, table.size - offset)
-               ? table.data + offset
-               : "";
-}
-
-/* The index of the section named `start` and then `rest`, or 0, which is always empty. */
-static unsigned find_section(struct vk_span cubin, const char *start, const char *rest)
-{
-    Elf64_Ehdr elf = {0};
-    Elf64_Shdr section;
-    read_into(&elf, sizeof elf, cubin, 0);
-    struct vk_span names = contents(cubin, elf.e_shstrndx);
-    for (unsigned i = 1; section_at(cubin, i, &section); i++) {
-        const char *name = string_at(names, section.sh_name);
-        if (!strncmp(name, start, strlen(start)) && !strcmp(name + strlen(start), rest))
-            return i;
-    }
-    return 0;
-}
-
-struct symbols {
-    struct vk_span table, names;
-};
-
-static struct symbols symbols_of(struct vk_span cubin)
-{
-    return (struct symbols){contents(cubin, find_section(cubin, ".symtab", "")),
-                            contents(cubin, find_section(cubin, ".strtab", ""))};
-}
-
-/* Returns the symbol's name, or NULL past the last. */
-static const char *symbol_at(struct symbols symbols, uint64_t index, Elf64_Sym *symbol)
-{
-    return read_into(symbol, sizeof *symbol, symbols.table, index * sizeof *symbol)
-               ? string_at(symbols.names, symbol->st_name)
-               : NULL;
-}
-
 /* Takes the next record that has a value off `info`, and returns its kind, or 0. */
 static int next_record(struct vk_span *info, uint32_t words[3])
 {
-    for (unsigned char head[4]; read_into(head, sizeof head, *info, 0);) {
+    for (unsigned char head[4]; vk_span_read(head, sizeof head, *info, 0);) {
         size_t size = head[0] == SIZED ? (size_t)(head[2] | head[3] << 8) : 0;
         memset(words, 0, 3 * sizeof *words);
-        read_into(words, size < 12 ? size : 12, *info, 4);
-        *info = part(*info, 4 + size, info->size - 4 - size);
+        vk_span_read(words, size < 12 ? size : 12, *info, 4);
+        *info = vk_span_part(*info, 4 + size, info->size - 4 - size);
         if (size && head[1])
             return head[1];
     }
@@ -106,15 +35,15 @@ static int next_record(struct vk_span *info, uint32_t words[3])
 
 struct vk_span vk_cubin_code(struct vk_span cubin, const char *symbol)
 {
-    return contents(cubin, find_section(cubin, ".text.", symbol));
+    return vk_elf_contents(cubin, vk_elf_find(cubin, ".text.", symbol));
 }
 
 bool vk_cubin_uses_heap(struct vk_span cubin)
 {
-    struct symbols symbols = symbols_of(cubin);
+    struct vk_symbols symbols = vk_elf_symbols(cubin);
     Elf64_Sym symbol;
     const char *name;
-    for (size_t i = 0; (name = symbol_at(symbols, i, &symbol)); i++)
+    for (size_t i = 0; (name = vk_elf_symbol(symbols, i, &symbol)); i++)
         if (symbol.st_shndx == SHN_UNDEF && (!strcmp(name, "malloc") || !strcmp(name, "free")))
             return true;
     return false;
@@ -147,15 +76,15 @@ static int list_params(struct vk_span info, struct vk_buf *params)
 int vk_cubin_describe(struct vk_span cubin, vk_arch arch, const char *symbol,
                       struct vk_resources *resources, struct vk_buf *params)
 {
-    struct symbols symbols = symbols_of(cubin);
-    struct vk_span info = contents(cubin, find_section(cubin, ".nv.info", ""));
+    struct vk_symbols symbols = vk_elf_symbols(cubin);
+    struct vk_span info = vk_elf_contents(cubin, vk_elf_find(cubin, ".nv.info", ""));
     uint32_t words[3];
     bool is_kernel = false;
     resources->registers = resources->local_bytes = 0;
     for (int kind; (kind = next_record(&info, words));) {
         Elf64_Sym function;
         const char *name = kind == REGISTERS || kind == FRAME_SIZE || kind == STACK_SIZE
-                               ? symbol_at(symbols, words[0], &function)
+                               ? vk_elf_symbol(symbols, words[0], &function)
                                : NULL;
         if (!name || strcmp(name, symbol) != 0)
             continue;
@@ -170,10 +99,10 @@ int vk_cubin_describe(struct vk_span cubin, vk_arch arch, const char *symbol,
         return vk_fail(VALKERN_ERROR_SOURCE, "the compiled code has no __global__ function %s",
                        symbol);
     Elf64_Shdr shared = {0};
-    section_at(cubin, find_section(cubin, ".nv.shared.", symbol), &shared);
+    vk_elf_section(cubin, vk_elf_find(cubin, ".nv.shared.", symbol), &shared);
     bool reserved = vk_arch_number(arch) >= 90 && shared.sh_size >= DRIVER_RESERVE;
     resources->static_bytes = (unsigned)shared.sh_size - (reserved ? DRIVER_RESERVE : 0);
-    return list_params(contents(cubin, find_section(cubin, ".nv.info.", symbol)), params);
+    return list_params(vk_elf_contents(cubin, vk_elf_find(cubin, ".nv.info.", symbol)), params);
 }
 
 struct note {
@@ -190,24 +119,37 @@ static int by_line(const void *left, const void *right)
     return a->order < b->order ? -1 : 1;
 }
 
+/* An array of val::type, whose last is that of the layout. */
+static void put_types(struct vk_buf *notes, struct vk_span types)
+{
+    unsigned numbers[VK_TYPE_NUMBERS * (VK_MAX_PARAMS + 1)];
+    size_t count = types.size / sizeof *numbers;
+    if (count >= VK_TYPE_NUMBERS && types.size <= sizeof numbers) {
+        memcpy(numbers, types.data, types.size);
+        vk_field_put_list(notes, VK_NOTE_TYPES, numbers, count - VK_TYPE_NUMBERS);
+    }
+}
+
 int vk_cubin_notes(struct vk_span cubin, struct vk_buf *notes)
 {
-    struct symbols symbols = symbols_of(cubin);
+    struct vk_symbols symbols = vk_elf_symbols(cubin);
     struct vk_buf found = {0};
     Elf64_Sym symbol;
     const char *name;
-    for (size_t i = 0; (name = symbol_at(symbols, i, &symbol)); i++) {
+    for (size_t i = 0; (name = vk_elf_symbol(symbols, i, &symbol)); i++) {
         /* A variable that is all zeros has no bytes in the file. */
         struct vk_span data =
-            part(contents(cubin, symbol.st_shndx), symbol.st_value, symbol.st_size);
-        struct note note = {.order = i, .text = string_at(data, sizeof note.numbers)};
+            vk_span_part(vk_elf_contents(cubin, symbol.st_shndx), symbol.st_value, symbol.st_size);
+        struct note note = {.order = i, .text = vk_span_string(data, sizeof note.numbers)};
         if (!strcmp(name, "val_parameters")) {
-            vk_field_put_text(notes, VK_NOTE_PARAMETERS, string_at(data, 0));
+            vk_field_put_text(notes, VK_NOTE_PARAMETERS, vk_span_string(data, 0));
         } else if (!strcmp(name, "val_widths") && symbol.st_size - 1 < MOST_PARAMETERS) {
             static const char zeros[MOST_PARAMETERS];
             /* The last parameter is the layout. */
             vk_field_put(notes, VK_NOTE_WIDTHS,
                          (struct vk_span){data.data ? data.data : zeros, symbol.st_size - 1});
+        } else if (!strcmp(name, "val_types") && data.size) {
+            put_types(notes, data);
         } else if (strstr(name, "E8val_note") && *note.text) {
             memcpy(note.numbers, data.data, sizeof note.numbers);
             vk_buf_add(&found, &note, sizeof note);

@@ -35,11 +35,13 @@ static int write_generic(struct vk_compilation *program, struct vk_arena *arena,
     struct vk_draft draft = begin_dialect(arena, definition, false, align);
     const char *colon = strrchr(definition->name, ':'),
                *last = colon ? colon + 1 : definition->name;
-    vk_buf_printf(&draft.name, "%s<int>", definition->name);
+    vk_buf_printf(&draft.name, "%s<val::generic, int>", definition->name);
     vk_buf_printf(&draft.source,
                   "__device__ auto val_parameters = %.*sval_parameters_%s;\n"
-                  "__device__ val::widths<decltype(%s<int>)> val_widths{};\n",
-                  (int)(last - definition->name), definition->name, last, definition->name);
+                  "__device__ val::widths<decltype(%s)> val_widths{};\n"
+                  "__device__ val::types<decltype(%s)> val_types{};\n",
+                  (int)(last - definition->name), definition->name, last, vk_buf_text(&draft.name),
+                  vk_buf_text(&draft.name));
     return vk_draft_finish(&draft, program);
 }
 
