@@ -268,6 +268,19 @@ static bool same_options(const struct vk_options *a, const struct vk_options *b)
     return a->count == b->count;
 }
 
+bool vk_definition_same(const struct vk_definition *a, const struct vk_definition *b)
+{
+    return vk_span_equal(a->identity, b->identity) && a->options.target == b->options.target;
+}
+
+bool vk_definition_is_in_memory(const struct vk_definition *definition)
+{
+    for (int i = 0; i < definition->source.count; i++)
+        if (definition->source.files[i].path)
+            return false;
+    return !definition->options.folder_count;
+}
+
 bool vk_definition_matches(const struct vk_definition *a, const struct vk_definition *b)
 {
     return a->form == b->form && a->check_bounds == b->check_bounds && !strcmp(a->name, b->name) &&

@@ -58,6 +58,11 @@ const char *vk_identity_name(struct vk_span identity);
  */
 bool vk_names_kernel(const char *typed, const char *name);
 
+/* Whether the two compile alike, whatever the compiler turns out to read. */
+bool vk_definition_same(const struct vk_definition *a, const struct vk_definition *b);
+/* Whether no file on disk can affect it. */
+bool vk_definition_is_in_memory(const struct vk_definition *definition);
+
 /* Whether the two are the same but for their sources. */
 bool vk_definition_matches(const struct vk_definition *a, const struct vk_definition *b);
 /* Adds in words how `stored` differs from `wanted`: which options and which files. */
