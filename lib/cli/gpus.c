@@ -120,15 +120,19 @@ static unsigned round_up(unsigned value, unsigned unit)
     return (value + unit - 1) / unit * unit;
 }
 
+/* Registers go to warps in units of 256, from four files of 16,384. */
+unsigned vk_register_limit(unsigned registers)
+{
+    return 16384 / round_up(32 * (registers + !registers), 256) * 4 * 32;
+}
+
 bool vk_occupancy(vk_arch arch, unsigned block, unsigned registers, unsigned shared_bytes,
                   struct vk_occupancy *occupancy)
 {
     const struct limits *limits = limits_of(arch);
     if (!limits || !block)
         return false;
-    /* Registers go to warps in units of 256, from four files of 16,384. */
-    unsigned warps = round_up(block, 32) / 32,
-             per_warp = round_up(32 * (registers + !registers), 256);
+    unsigned warps = round_up(block, 32) / 32;
     unsigned shared =
         limits->number >= 80 ? round_up(shared_bytes + 1024, 128) : round_up(shared_bytes, 256);
     const struct {
@@ -136,7 +140,7 @@ bool vk_occupancy(vk_arch arch, unsigned block, unsigned registers, unsigned sha
         const char *name;
     } bounds[] = {{limits->threads / 32 / warps, "threads"},
                   {limits->blocks, "blocks"},
-                  {16384 / per_warp * 4 / warps, "registers"},
+                  {vk_register_limit(registers) / 32 / warps, "registers"},
                   {shared ? (limits->shared_kib << 10) / shared : UINT32_MAX, "shared memory"}};
     size_t least = 0;
     for (size_t i = 1; i < VK_COUNT(bounds); i++)

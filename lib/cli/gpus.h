@@ -26,6 +26,9 @@ int vk_compiler_ask(struct vk_base *base, struct vk_compiler *compiler);
 /* The most shared memory for one block, or 0 for an architecture that is not known. */
 unsigned vk_shared_limit(vk_arch arch);
 
+/* The most threads on one multiprocessor, and so in one block, with these registers for each. */
+unsigned vk_register_limit(unsigned registers);
+
 struct vk_occupancy {
     unsigned blocks, threads, most_threads; /* on one multiprocessor */
     const char *limit;
