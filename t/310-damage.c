@@ -190,7 +190,7 @@ static void later_format(void)
     unsigned long long troubles = 0;
     int folder = open("cache", O_RDONLY);
     MUST(vk_entry_encode(&mark, &(struct vk_entry){0}));
-    mark.bytes.data[12] = 2;
+    mark.bytes.data[12] = 3;
     vk_entry_set_stamp(&mark, 0);
     MUST(vk_writer_open(&writer, folder, VK_CACHE_FILE, "cache/", 4096) ||
          vk_writer_finish(&writer, vk_writer_put(&writer, &mark)));
@@ -204,8 +204,8 @@ static void later_format(void)
                  {&vk_warm, LIST(RIG_PROBE, "probe", "n=9", "--arch=sm_90")},
                  {&vk_pack, LIST("-o", "x", "cache/" VK_CACHE_FILE)}};
     for (size_t i = 0; i < VK_COUNT(calls); i++)
-        OK(command(calls[i].command, calls[i].argv) == 1 && strstr(said, "format version 2") &&
-               strstr(said, "up to version 1"),
+        OK(command(calls[i].command, calls[i].argv) == 1 && strstr(said, "format version 3") &&
+               strstr(said, "up to version 2"),
            "%s refuses a later format, naming both versions", calls[i].command->name);
     OK(serves("packs=cache/" VK_CACHE_FILE ":generic.valpack", "cache=cache", &troubles) &&
            troubles,

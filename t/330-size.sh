@@ -39,7 +39,7 @@ ok 'prune --kernel removes one kernel' ended 0 '1 variants removed, 10 kept'
 run valkern prune --older-than 1
 ok '--older-than spares what is new' ended 0 '0 variants removed'
 run valkern prune --to 250K
-ok '--to shrinks the file' test "$(wc -c <pruned/cache-v1.mdb)" -le $((250 * 1024))
+ok '--to shrinks the file' test "$(wc -c <pruned/cache-v2.mdb)" -le $((250 * 1024))
 ok 'and keeps the newest' grep -qE '^\[[4-9],.* 10\]$' <(stored)
 
 mkfifo go

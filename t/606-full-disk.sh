@@ -10,7 +10,7 @@ fi
 export VALKERN_POLICY=wait
 
 warm 1..4
-limit=$(($(stat -c %s cache/cache-v1.mdb) + 6000))
+limit=$(($(stat -c %s cache/cache-v2.mdb) + 6000))
 run prlimit --fsize="$limit" drive file=probe.cu:probe 10..29
 ok 'under a file size limit launches are served, with the cause' ended 0 '29 variant 7' 'File too large'
 is 'in one warning' "$(wc -l <err)" 1

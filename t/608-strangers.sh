@@ -21,7 +21,7 @@ refused() {
     ok 'warm refuses it' ended 1 "$2"
     run valkern pack -o app.valpack
     ok 'so does pack' ended 1 "$2"
-    ok 'it is left as it was' cmp sound/cache-v1.mdb cache/cache-v1.mdb
+    ok 'it is left as it was' cmp sound/cache-v2.mdb cache/cache-v2.mdb
 }
 
 fresh
@@ -33,12 +33,12 @@ fresh && chmod 777 cache
 refused 'a folder that all can write' 'writable by other users'
 fresh && chmod 1777 cache
 refused 'a sticky one' 'writable by other users'
-fresh && chmod 666 cache/cache-v1.mdb
+fresh && chmod 666 cache/cache-v2.mdb
 refused 'a file that all can write' 'writable by other users'
 
 fresh
 echo precious >victim
-ln -sf ../victim cache/cache-v1.mdb.new
+ln -sf ../victim cache/cache-v2.mdb.new
 ln -sf ../victim cache/claims
 launch 5
 run valkern prune
@@ -56,7 +56,7 @@ fresh && chgrp "$stranger" cache && chmod 770 cache
 refused 'a folder that a group can write' 'writable by other users'
 fresh && chown "$stranger" cache
 refused "another user's folder" "another user ($stranger)"
-fresh && chown "$stranger" cache/cache-v1.mdb
+fresh && chown "$stranger" cache/cache-v2.mdb
 refused "another user's file" "another user ($stranger)"
 fresh && ln -s cache link && chown -h "$stranger" link
 VALKERN_CACHE=$scratch/link refused "another user's link" 'a link that another user'

@@ -51,7 +51,7 @@ static int check_entries(struct vk_db *db, struct report *report)
         return status;
     for (status = vk_db_first(db, NULL, 0); status != VK_ABSENT; status = vk_db_next(db)) {
         if (!status && !(status = vk_db_read(db, &entry)) &&
-            !(status = check_contents(db, &entry, &plain)))
+            !(status = check_contents(db, &entry, &plain)) && entry.kind < VK_COUNT(report->counts))
             report->counts[entry.kind]++;
         if ((status = note(report, status)))
             break;
@@ -69,7 +69,11 @@ static int verify(struct vk_base *base, const char *pack, bool json)
     struct vk_cache_file file;
     fputs(json ? "{\"damage\": [" : "", stdout);
     int status = vk_cli_open(base, pack, &file);
-    if (!status && !(status = check_entries(&file.db, &report)) && pack)
+    if (!status || (status == VK_ABSENT && file.db.folder >= 0))
+        status = vk_cache_file_read(&file);
+    for (size_t i = 0; !status && i < file.found_count; i++)
+        status = check_entries(&file.found[i], &report);
+    if (!status && pack)
         status = vk_pack_check_seal(&file.db);
     status = status == VK_ABSENT ? VALKERN_OK : note(&report, status);
     if (json) {

@@ -19,7 +19,9 @@ enum {
     KEEP_SINCE,
     MEMORY,
     TIMEOUT,
-    BATCH
+    BATCH,
+    OUTLINE,
+    VERBOSE
 };
 enum { OUTCOME = 1, MESSAGE, STORE_ERROR, ENTRY, ARCHS };
 
@@ -38,6 +40,8 @@ void vk_request_encode(const struct vk_request *request, struct vk_buf *out)
     vk_field_put_number(out, MEMORY, request->memory);
     vk_field_put_number(out, TIMEOUT, request->timeout);
     vk_field_put_number(out, BATCH, request->batch);
+    vk_field_put_number(out, OUTLINE, request->outline);
+    vk_field_put_number(out, VERBOSE, request->verbose);
 }
 
 bool vk_request_decode(struct vk_request *request, struct vk_span frame)
@@ -48,6 +52,8 @@ bool vk_request_decode(struct vk_request *request, struct vk_span frame)
         .files = vk_field_find(frame, FILES),
         .arch = (vk_arch)vk_field_number(vk_field_find(frame, ARCH)),
         .generic = !sizes.data,
+        .outline = vk_field_number(vk_field_find(frame, OUTLINE)) != 0,
+        .verbose = vk_field_number(vk_field_find(frame, VERBOSE)) != 0,
         .notes = vk_field_find(frame, NOTES),
         .static_bytes = (unsigned)vk_field_number(vk_field_find(frame, STATIC_BYTES)),
         .cache = vk_field_text(vk_field_find(frame, CACHE)),

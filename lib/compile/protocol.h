@@ -8,13 +8,15 @@
 #include "store/entry.h"
 
 /* The worker's first argument. A worker of another release may serve only if this is the same. */
-#define VK_PROTOCOL "protocol-1"
+#define VK_PROTOCOL "protocol-2"
 
 struct vk_request {
     /* With no identity, it asks only about NVRTC. */
     struct vk_span identity, files;
     vk_arch arch;
     bool generic;
+    bool outline; /* only the notes of a generic build */
+    bool verbose; /* with the PTX and the compiler's whole log */
     struct vk_constants constants;
     struct vk_span notes;  /* from a dialect variant's generic build, */
     unsigned static_bytes; /* as is this: the kernel's own __shared__ arrays */

@@ -78,6 +78,7 @@ unsigned vk_queue_toolchain(struct vk_queue *queue)
                                               queue->driver_version ? queue->driver_version() : 0))
         mark_broken(queue);
     queue->searched = true;
+    queue->store->toolkit = queue->toolchain.id ? queue->toolchain.include : NULL;
     unsigned id = *queue->broken ? vk_fail(0U, "%s", queue->broken) : queue->toolchain.id;
     pthread_mutex_unlock(&queue->lock);
     return id;
@@ -89,6 +90,8 @@ static void encode(struct vk_queue *queue, const struct vk_job *job, struct vk_b
     struct vk_buf files = {0};
     struct vk_request request = {.arch = job->arch,
                                  .generic = !job->variant,
+                                 .outline = job->outline,
+                                 .verbose = job->verbose,
                                  .constants = job->constants,
                                  .max_size = settings->max_size,
                                  .keep_since = queue->keep_since,

@@ -22,7 +22,9 @@ struct vk_job {
     bool variant;                           /* or else the generic build, which has no constants */
     struct vk_constants constants;
     vk_arch arch;
-    bool unsaved; /* keep it out of the cache */
+    bool unsaved;          /* keep it out of the cache */
+    bool outline, verbose; /* as in vk_request */
+    bool owed; /* it is never dropped, and the program does not end before it is stored */
     _Atomic uint64_t priority;
     bool urgent; /* someone waits for it: it goes first and is never dropped. The queue's to set. */
 
@@ -36,6 +38,7 @@ struct vk_job {
     char *message; /* the error, or the compiler's warnings; NULL if memory ran out */
     struct vk_entry entry;
     bool compiled;
+    bool transient; /* it failed for want of descriptors, memory or processes */
     struct vk_job *next;
 };
 

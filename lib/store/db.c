@@ -3,13 +3,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/os.h"
 #include "store/folder.h"
 
-enum { MOST_RETRIES = 16 };
+enum { MOST_RETRIES = 1000 };
 
 void vk_db_init(struct vk_db *db, int folder, const char *path)
 {
@@ -19,30 +18,36 @@ void vk_db_init(struct vk_db *db, int folder, const char *path)
                          .cursor.tree = &db->tree};
 }
 
+void vk_db_rest(struct vk_db *db)
+{
+    if (db->borrowed)
+        db->tree.fd = -1;
+    db->borrowed = false;
+    vk_close(&db->tree.fd);
+}
+
 void vk_db_close(struct vk_db *db)
 {
     vk_cursor_forget(&db->cursor);
-    vk_close(&db->tree.fd);
-    free(db->tree.used);
-    db->tree.used = NULL;
+    vk_db_rest(db);
+    vk_tree_untrack(&db->tree);
     db->usable = false;
 }
 
-static int open_file(struct vk_db *db)
+static int open_file(struct vk_db *db, struct stat *info)
 {
-    vk_db_close(db);
     bool cache = db->folder != AT_FDCWD;
     db->tree.fd = vk_open(db->folder, db->name, O_RDONLY | (cache ? O_NOFOLLOW : 0), 0);
     int status = VALKERN_OK;
-    if (db->tree.fd < 0 || fstat(db->tree.fd, &db->seen) != 0)
+    if (db->tree.fd < 0 || fstat(db->tree.fd, info) != 0)
         status = vk_fail(errno == ENOENT ? VK_ABSENT : VALKERN_ERROR_FILE, "cannot open %s: %s",
                          db->tree.path, vk_strerror(errno));
-    else if (!S_ISREG(db->seen.st_mode))
+    else if (!S_ISREG(info->st_mode))
         status = vk_fail(VALKERN_ERROR_FILE, "%s is not a regular file", db->tree.path);
     else if (cache)
-        status = vk_check_owner(&db->seen, db->tree.path);
+        status = vk_check_owner(info, db->tree.path);
     if (status)
-        vk_close(&db->tree.fd);
+        vk_db_close(db);
     return status;
 }
 
@@ -55,33 +60,63 @@ static int check_format(struct vk_db *db)
                        db->tree.path);
     if (!status)
         status = vk_db_read(db, &entry);
+    db->indexed = entry.indexed;
     vk_entry_free(&entry);
+    return status;
+}
+
+static bool same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_ino == b->st_ino && a->st_dev == b->st_dev;
+}
+
+static int follow_file(struct vk_db *db)
+{
+    struct stat now;
+    if (db->tree.fd >= 0) {
+        bool there = fstatat(db->folder, db->name, &now, 0) == 0;
+        /* A pack that has been removed goes on serving through its descriptor. */
+        if (!there && db->folder == AT_FDCWD)
+            return VALKERN_OK;
+        if (!there || !same_file(&now, &db->seen))
+            vk_db_close(db);
+    }
+    int status = db->tree.fd < 0 ? open_file(db, &now) : VALKERN_OK;
+    if (status)
+        return status;
+    db->usable &= same_file(&now, &db->seen) && now.st_size == db->seen.st_size &&
+                  now.st_ctim.tv_nsec == db->seen.st_ctim.tv_nsec &&
+                  now.st_ctim.tv_sec == db->seen.st_ctim.tv_sec;
+    db->seen = now;
+    return VALKERN_OK;
+}
+
+/* No one writes to a pack, or to a file whose pages are being tracked. */
+static bool overtaken(const struct vk_db *db)
+{
+    return db->folder != AT_FDCWD && !db->tree.used && vk_tree_moved(&db->tree);
+}
+
+/* Takes up the last commit to the open file. */
+static int load(struct vk_db *db)
+{
+    int status, tries = 0;
+    do {
+        bool changed;
+        status = vk_tree_load(&db->tree, &changed);
+        if (!status && (changed || !db->usable)) {
+            vk_cursor_forget(&db->cursor);
+            status = check_format(db);
+        }
+        db->usable = !status;
+    } while (status == VK_DAMAGED && ++tries < MOST_RETRIES && overtaken(db));
     return status;
 }
 
 int vk_db_refresh(struct vk_db *db)
 {
-    struct stat now;
-    bool there = fstatat(db->folder, db->name, &now, 0) == 0, changed;
-    /* A pack that has been removed goes on serving through its descriptor. */
-    if (db->tree.fd < 0 || (there ? now.st_ino != db->seen.st_ino || now.st_dev != db->seen.st_dev
-                                  : db->folder != AT_FDCWD)) {
-        int status = open_file(db);
-        if (status)
-            return status;
-    } else if (there && (now.st_size != db->seen.st_size ||
-                         now.st_ctim.tv_nsec != db->seen.st_ctim.tv_nsec ||
-                         now.st_ctim.tv_sec != db->seen.st_ctim.tv_sec)) {
-        db->seen = now;
-        db->usable = false;
-    }
-    int status = vk_tree_load(&db->tree, &changed);
-    if (!status && (changed || !db->usable)) {
-        vk_cursor_forget(&db->cursor);
-        status = check_format(db);
-    }
-    db->usable = !status;
-    if (status == VALKERN_ERROR_FILE)
+    int status = follow_file(db);
+    if (!status && (status = load(db)) == VALKERN_ERROR_FILE)
         vk_db_close(db); /* a stale NFS handle is mended by opening again */
     return status;
 }
@@ -135,6 +170,8 @@ int vk_db_read(struct vk_db *db, struct vk_entry *entry)
     if (status && status != VK_ABSENT)
         return status;
     status = vk_entry_decode(entry);
+    if (entry->kind > VK_VARIANT_ENTRY && db->key.kind == (unsigned char)entry->kind)
+        entry->key = db->key;
     if (!status && !(status = vk_entry_key(entry, &key)) && memcmp(&key, &db->key, sizeof key) != 0)
         status = vk_fail(VK_DAMAGED, "an entry lies under the wrong key");
     char hex[2 * sizeof key.hash + 1];
@@ -146,15 +183,63 @@ int vk_db_read(struct vk_db *db, struct vk_entry *entry)
     return status;
 }
 
-int vk_db_each(struct vk_db *db, const struct vk_key *prefix, size_t size, vk_visit *visit,
-               void *context)
+struct walk {
+    struct vk_key prefix;
+    size_t size;
+    bool all_kinds;
+    struct vk_key last; /* visited, once `begun` */
+    bool begun;
+};
+
+/* Goes to the entry after the last one, from the tree's root. */
+static int resume(struct vk_db *db, const struct walk *walk)
+{
+    if (!walk->begun)
+        return vk_db_first(db, &walk->prefix, walk->size);
+    struct vk_key after = walk->last;
+    after.piece = 1;
+    db->prefix = walk->prefix;
+    db->prefix_size = walk->size;
+    return settle(
+        db, vk_cursor_seek(&db->cursor, (struct vk_span){(const char *)&after, sizeof after}));
+}
+
+/* A reused page may look damaged, or be sound and lead past keys, so a step counts only if no
+ * commit has come since its root was read. An entry that matches its key vouches for itself. */
+static int step(struct vk_db *db, const struct walk *walk, bool first, struct vk_entry *entry)
+{
+    int status = first ? resume(db, walk) : vk_db_next(db);
+    for (int tries = 0; status <= 0 && tries < MOST_RETRIES; tries++) {
+        if (!overtaken(db)) {
+            if (status)
+                return status;
+            if (db->key.kind > VK_VARIANT_ENTRY && !walk->all_kinds)
+                return VK_ABSENT;
+            status = vk_db_read(db, entry);
+            if ((status != VK_DAMAGED && entry->kind <= VK_VARIANT_ENTRY) || !overtaken(db))
+                return status;
+        }
+        if (!(status = load(db)))
+            status = resume(db, walk);
+        else if (status == VK_DAMAGED)
+            return VALKERN_ERROR_FILE; /* there is no going on behind the headers */
+    }
+    return status > 0
+               ? status
+               : vk_fail(VALKERN_ERROR_FILE, "%s changes too fast to be read", db->tree.path);
+}
+
+static int visit_all(struct vk_db *db, struct walk *walk, vk_visit *visit, void *context)
 {
     struct vk_entry entry = {0};
     struct vk_buf damage = {0};
     int status;
-    for (status = vk_db_first(db, prefix, size); status != VK_ABSENT; status = vk_db_next(db)) {
-        if (!status && !(status = vk_db_read(db, &entry)))
+    for (bool first = true; (status = step(db, walk, first, &entry)) != VK_ABSENT; first = false) {
+        if (!status) {
+            walk->last = db->key;
+            walk->begun = true;
             status = visit(context, &entry);
+        }
         if (status == VK_DAMAGED && !damage.size)
             vk_buf_puts(&damage, valkern_error());
         else if (status && status != VK_DAMAGED)
@@ -165,6 +250,19 @@ int vk_db_each(struct vk_db *db, const struct vk_key *prefix, size_t size, vk_vi
     vk_buf_free(&damage);
     vk_entry_free(&entry);
     return status;
+}
+
+int vk_db_each(struct vk_db *db, const struct vk_key *prefix, size_t size, vk_visit *visit,
+               void *context)
+{
+    struct walk walk = {
+        .prefix = prefix ? *prefix : (struct vk_key){0}, .size = size, .all_kinds = size > 0};
+    return visit_all(db, &walk, visit, context);
+}
+
+int vk_db_all(struct vk_db *db, vk_visit *visit, void *context)
+{
+    return visit_all(db, &(struct walk){.all_kinds = true}, visit, context);
 }
 
 /* 0 for a key that will not do, and more the better it is. */
@@ -191,6 +289,25 @@ static bool answers(const struct vk_query *query, const struct vk_entry *entry)
            (query->match != VK_PTX || entry->ptx.size);
 }
 
+/* A driver loads no code from a later major release of CUDA. */
+static bool too_new(const struct vk_query *query, const struct vk_entry *entry)
+{
+    int driver = query->driver_version ? query->driver_version() : 0;
+    return driver && entry->nvrtc_version / 1000 > (unsigned)driver / 1000;
+}
+
+static bool beats(const struct vk_query *query, const struct vk_entry *a, unsigned a_rank,
+                  const struct vk_entry *b, unsigned b_rank)
+{
+    if (too_new(query, a) != too_new(query, b))
+        return too_new(query, b);
+    if (a_rank != b_rank)
+        return a_rank > b_rank;
+    if (!a->reads.size != !b->reads.size)
+        return a->reads.size > 0;
+    return a->nvrtc_version > b->nvrtc_version;
+}
+
 static int find_once(struct vk_db *db, const struct vk_query *query, struct vk_entry *best)
 {
     struct vk_key prefix = vk_key_start(query->variant ? VK_VARIANT_ENTRY : VK_GENERIC_ENTRY,
@@ -202,13 +319,14 @@ static int find_once(struct vk_db *db, const struct vk_query *query, struct vk_e
          !status || status == VK_DAMAGED; status = vk_db_next(db)) {
         unsigned this_rank = status ? 0 : rank(query, &db->key);
         outcome = status ? status : outcome;
-        if (this_rank <= best_rank)
+        if (!this_rank || (this_rank < best_rank && !too_new(query, best)))
             continue;
         if ((status = vk_db_read(db, &entry))) {
             outcome = status;
             if (status != VK_DAMAGED)
                 break;
-        } else if (answers(query, &entry)) {
+        } else if (answers(query, &entry) &&
+                   (!best_rank || beats(query, &entry, this_rank, best, best_rank))) {
             vk_entry_free(best);
             *best = entry;
             entry = (struct vk_entry){0};
@@ -221,26 +339,17 @@ static int find_once(struct vk_db *db, const struct vk_query *query, struct vk_e
 
 int vk_db_find(struct vk_db *db, const struct vk_query *query, struct vk_entry *entry)
 {
-    for (int tries = 0;; tries++) {
+    for (int tries = 0; tries < MOST_RETRIES; tries++) {
         int status = vk_db_refresh(db);
-        if (!status)
-            status = find_once(db, query, entry);
-        bool may_race = status == VK_ABSENT && db->usable && db->folder != AT_FDCWD;
-        if (status != VK_DAMAGED && !may_race)
+        if (status)
             return status;
         /* A reused page may look damaged, or be sound and lack the key. Either way the headers have
          * changed, while real damage and a real miss stay as they are. */
-        struct vk_tree after = db->tree;
-        struct vk_buf message = {0};
-        bool changed;
-        if (!may_race)
-            vk_buf_puts(&message, valkern_error());
-        vk_tree_load(&after, &changed);
-        if (!may_race)
-            vk_set_error("%s", vk_buf_text(&message));
-        vk_buf_free(&message);
-        db->usable = may_race && !changed;
-        if (!changed || tries == MOST_RETRIES)
-            return changed ? VK_ABSENT : status;
+        status = find_once(db, query, entry);
+        db->usable &= status != VK_DAMAGED;
+        if (status == VK_DAMAGED ? !vk_tree_moved(&db->tree)
+                                 : status != VK_ABSENT || !overtaken(db))
+            return status;
     }
+    return VK_ABSENT;
 }

@@ -32,7 +32,9 @@ enum {
     TAG_CUBIN = 12,
     TAG_PTX = 13,
     TAG_HEAP = 14,
-    TAG_BUILT_FOR = 15
+    TAG_BUILT_FOR = 15,
+    TAG_INDEXED = 16,
+    TAG_READS = 17
 };
 enum { RESOURCE_COUNT = sizeof(struct vk_resources) / sizeof(unsigned) };
 
@@ -66,12 +68,14 @@ static void put_key_fields(struct vk_buf *out, const struct vk_entry *entry)
         vk_constants_put(out, TAG_SIZES, &entry->constants);
     if (entry->arch)
         vk_field_put_number(out, TAG_ARCH, entry->arch);
+    if (entry->reads.size)
+        vk_field_put(out, TAG_READS, entry->reads);
 }
 
 int vk_entry_key(const struct vk_entry *entry, struct vk_key *key)
 {
-    *key = (struct vk_key){0};
-    if (entry->kind == VK_FORMAT_ENTRY)
+    *key = entry->key;
+    if (entry->kind == VK_FORMAT_ENTRY || entry->kind > VK_VARIANT_ENTRY)
         return VALKERN_OK;
     struct vk_buf fields = {0};
     put_key_fields(&fields, entry);
@@ -103,16 +107,39 @@ static void put_if_any(struct vk_buf *out, int tag, struct vk_span value)
         vk_field_put(out, tag, value);
 }
 
+static bool is_build(unsigned kind)
+{
+    return kind == VK_GENERIC_ENTRY || kind == VK_VARIANT_ENTRY;
+}
+
+/* Completes the head of bytes that have all their fields. */
+static int seal(struct vk_entry *entry)
+{
+    struct vk_buf *out = &entry->bytes;
+    if (out->failed)
+        return vk_no_memory();
+    if (out->size > VK_MAX_ENTRY_BYTES)
+        return vk_fail(VALKERN_ERROR_SOURCE, "an entry of %s bytes is larger than the limit of %s",
+                       vk_digits(out->size).text, vk_digits(VK_MAX_ENTRY_BYTES).text);
+    uint32_t length = (uint32_t)out->size;
+    memcpy(out->data + offsetof(struct head, length), &length, sizeof length);
+    vk_entry_set_stamp(entry, 0);
+    return vk_entry_decode(entry);
+}
+
 int vk_entry_encode(struct vk_entry *entry, const struct vk_entry *draft)
 {
-    struct head head = {.format = VK_FORMAT, .kind = (uint16_t)draft->kind};
+    struct head head = {.format = (uint16_t)(draft->format ? draft->format : VK_FORMAT),
+                        .kind = (uint16_t)draft->kind};
     struct vk_buf *out = &entry->bytes;
     vk_entry_free(entry);
     vk_buf_add(out, &head, sizeof head);
-    if (draft->kind != VK_FORMAT_ENTRY)
+    if (draft->identity.size)
         put_key_fields(out, draft);
+    if (draft->indexed)
+        vk_field_put_number(out, TAG_INDEXED, 1);
     put_if_any(out, TAG_FILES, draft->files);
-    if (draft->kind >= VK_GENERIC_ENTRY) {
+    if (is_build(draft->kind)) {
         unsigned resources[RESOURCE_COUNT];
         memcpy(resources, &draft->resources, sizeof resources);
         vk_field_put_text(out, TAG_SIZE_NAMES, draft->size_names);
@@ -130,29 +157,55 @@ int vk_entry_encode(struct vk_entry *entry, const struct vk_entry *draft)
         if (draft->built_for)
             vk_field_put_number(out, TAG_BUILT_FOR, draft->built_for);
     }
-    if (out->failed)
-        return vk_no_memory();
-    if (out->size > VK_MAX_ENTRY_BYTES)
-        return vk_fail(VALKERN_ERROR_SOURCE, "an entry of %s bytes is larger than the limit of %s",
-                       vk_digits(out->size).text, vk_digits(VK_MAX_ENTRY_BYTES).text);
-    head.length = (uint32_t)out->size;
-    memcpy(out->data, &head, sizeof head);
-    vk_entry_set_stamp(entry, 0);
-    return vk_entry_decode(entry);
+    int status = seal(entry);
+    entry->key = draft->key;
+    return status;
+}
+
+static int compress_files(const struct vk_definition *definition, bool with_text,
+                          struct vk_buf *compressed)
+{
+    struct vk_buf files = {0};
+    vk_definition_put_files(definition, with_text, &files);
+    int status = files.failed ? vk_no_memory() : vk_compress(vk_buf_span(&files), compressed);
+    vk_buf_free(&files);
+    return status;
 }
 
 int vk_entry_of_kernel(struct vk_entry *entry, const struct vk_definition *definition,
                        bool with_text)
 {
-    struct vk_buf files = {0}, packed = {0};
-    vk_definition_put_files(definition, with_text, &files);
-    int status = files.failed ? vk_no_memory() : vk_compress(vk_buf_span(&files), &packed);
+    struct vk_buf files = {0};
+    int status = compress_files(definition, with_text, &files);
     if (!status)
         status = vk_entry_encode(entry, &(struct vk_entry){.kind = VK_KERNEL_ENTRY,
                                                            .identity = definition->identity,
-                                                           .files = vk_buf_span(&packed)});
+                                                           .files = vk_buf_span(&files)});
     vk_buf_free(&files);
-    vk_buf_free(&packed);
+    return status;
+}
+
+static struct vk_span fields_of(const struct vk_buf *bytes)
+{
+    return (struct vk_span){bytes->data + sizeof(struct head), bytes->size - sizeof(struct head)};
+}
+
+int vk_entry_strip_source(struct vk_entry *entry)
+{
+    struct vk_definition definition;
+    struct vk_buf files = {0}, bytes = {0};
+    int tag, status = vk_entry_definition(entry, &definition);
+    if (!status && !(status = compress_files(&definition, false, &files))) {
+        vk_buf_add(&bytes, entry->bytes.data, sizeof(struct head));
+        for (struct vk_span rest = fields_of(&entry->bytes), value;
+             vk_field_next(&rest, &tag, &value);)
+            vk_field_put(&bytes, tag, tag == TAG_FILES ? vk_buf_span(&files) : value);
+        vk_entry_free(entry);
+        entry->bytes = bytes;
+        status = seal(entry);
+    }
+    vk_definition_free(&definition);
+    vk_buf_free(&files);
     return status;
 }
 
@@ -205,16 +258,19 @@ int vk_entry_decode(struct vk_entry *entry)
                        "it has format version %u, and this valkern reads up to version %d; "
                        "use a newer valkern",
                        head.format, VK_FORMAT);
-    struct vk_span fields = {bytes.data + sizeof head, bytes.size - sizeof head};
-    entry->kind = (enum vk_kind)(head.kind % 4);
+    struct vk_span fields = fields_of(&bytes);
+    entry->kind = (enum vk_kind)head.kind;
     entry->format = head.format;
     entry->checksum = head.checksum;
     entry->stamp = head.stamp;
+    if (head.kind > VK_VARIANT_ENTRY)
+        return VALKERN_OK;
+    entry->indexed = !head.kind && vk_field_number(vk_field_find(fields, TAG_INDEXED));
     entry->identity = vk_field_find(fields, TAG_IDENTITY);
+    entry->reads = vk_field_find(fields, TAG_READS);
     entry->files = vk_field_find(fields, TAG_FILES);
-    if (head.kind > VK_VARIANT_ENTRY ||
-        (head.kind >= VK_KERNEL_ENTRY && !vk_entry_kernel_name(entry)) ||
-        (head.kind >= VK_GENERIC_ENTRY && !decode_build(entry, fields)))
+    if ((head.kind >= VK_KERNEL_ENTRY && !vk_entry_kernel_name(entry)) ||
+        (is_build(head.kind) && !decode_build(entry, fields)))
         return vk_fail(VK_DAMAGED, "an entry is malformed");
     return VALKERN_OK;
 }

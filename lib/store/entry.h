@@ -6,9 +6,16 @@
 #include "kernel/definition.h"
 #include "store/tree.h"
 
-enum { VK_FORMAT = 1 };
+enum { VK_FORMAT = 2 };
 
-enum vk_kind { VK_FORMAT_ENTRY, VK_KERNEL_ENTRY, VK_GENERIC_ENTRY, VK_VARIANT_ENTRY };
+/* An entry may also be of a higher kind, which a later release has added. */
+enum vk_kind {
+    VK_FORMAT_ENTRY,
+    VK_KERNEL_ENTRY,
+    VK_GENERIC_ENTRY,
+    VK_VARIANT_ENTRY,
+    VK_NAME_ENTRY /* of a pack's index: see store/names.h */
+};
 
 /* The order of the parts makes neighbours of a kernel's variants, and of one variant's builds. */
 struct vk_key {
@@ -53,9 +60,12 @@ struct vk_entry {
     enum vk_kind kind;
     unsigned format; /* the one that it was written in, which no copy changes */
     uint64_t checksum;
-    uint64_t stamp; /* when it was written; 0 in a pack */
+    uint64_t stamp;    /* when it was written; 0 in a pack */
+    struct vk_key key; /* only for a kind above VK_VARIANT_ENTRY, whose fields do not give it */
+    bool indexed;      /* of the format's mark: the file has an index of names */
 
     struct vk_span identity;
+    struct vk_span reads; /* what the compiler read beyond the scan's guess; part of the key */
     struct vk_span files; /* of a kernel entry; packed */
 
     struct vk_constants constants;
@@ -72,10 +82,12 @@ struct vk_entry {
     bool uses_heap;            /* it calls the device's malloc() or free() */
 };
 
-/* Encodes what `draft` says, as a new entry. */
+/* Encodes what `draft` says, as a new entry, in the current format unless it names another. */
 int vk_entry_encode(struct vk_entry *entry, const struct vk_entry *draft);
 int vk_entry_of_kernel(struct vk_entry *entry, const struct vk_definition *definition,
                        bool with_text);
+/* Takes the texts out of a kernel entry, and leaves its format and all other fields. */
+int vk_entry_strip_source(struct vk_entry *entry);
 void vk_entry_set_stamp(struct vk_entry *entry, uint64_t stamp);
 
 /* Checks and reads entry->bytes. Fails with VK_DAMAGED or VK_LATER_FORMAT. */

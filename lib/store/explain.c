@@ -3,6 +3,9 @@
 
 #include <string.h>
 
+/* Of a kernel's revisions or sets of options, which may be thousands. */
+enum { MOST_COMPARED = 10 };
+
 struct survey {
     const struct vk_query *query;
     struct vk_buf text;
@@ -23,6 +26,13 @@ static int note_arch(void *context, struct vk_entry *entry)
     return VALKERN_OK;
 }
 
+static int note_same_kernel(void *context, struct vk_entry *entry)
+{
+    struct survey *survey = context;
+    survey->same_kernel |= vk_span_equal(entry->identity, survey->query->definition->identity);
+    return VALKERN_OK;
+}
+
 /* Keeps the shortest account, which is that of the nearest revision. */
 static int note_difference(void *context, struct vk_entry *entry)
 {
@@ -30,9 +40,6 @@ static int note_difference(void *context, struct vk_entry *entry)
     const struct vk_definition *wanted = survey->query->definition;
     struct vk_definition definition;
     struct vk_buf how = {0};
-    survey->same_kernel |= vk_span_equal(entry->identity, wanted->identity);
-    if (survey->same_kernel || strcmp(vk_entry_kernel_name(entry), wanted->name) != 0)
-        return VALKERN_OK;
     if (!vk_entry_definition(entry, &definition))
         vk_definition_difference(wanted, &definition, &how);
     if (how.size && (!survey->text.size || how.size < survey->text.size)) {
@@ -59,8 +66,12 @@ const char *vk_explain_miss(struct vk_store *store, int origin, const struct vk_
                       survey.text.data, vk_arch_name(query->arch).text);
         field = "architecture";
     } else {
-        vk_store_each(store, origin, &(struct vk_key){.kind = VK_KERNEL_ENTRY}, VK_KEY_KIND,
-                      note_difference, &survey);
+        key = vk_key_start(VK_KERNEL_ENTRY, query->definition->hash, NULL, 0);
+        vk_store_each(store, origin, &key, VK_KEY_KERNEL, note_same_kernel, &survey);
+        for (int near = 1; near >= 0 && !survey.same_kernel && !survey.text.size; near--)
+            vk_store_each_named(store, origin,
+                                &(struct vk_name_query){query->definition, near, MOST_COMPARED},
+                                note_difference, &survey);
         if (survey.same_kernel)
             vk_buf_puts(out, query->variant ? "the kernel is there, but not these sizes"
                                             : "the kernel is there, but not this build");
@@ -76,7 +87,9 @@ static int note_kernel(void *context, struct vk_entry *entry)
 {
     struct vk_buf *out = context;
     struct vk_definition definition = {0};
-    if (out->size < 2000 && !vk_definition_decode(&definition, entry->identity, vk_span_of(""))) {
+    if (out->size >= 2000)
+        return VK_ABSENT;
+    if (!vk_definition_decode(&definition, entry->identity, vk_span_of(""))) {
         vk_buf_join(out, ", ", definition.name);
         for (int i = 0; i < definition.options.count; i++)
             vk_buf_join(out, " ", definition.options.list[i]);

@@ -118,6 +118,11 @@ static int check_links(const char *path)
     return VALKERN_OK;
 }
 
+bool vk_is_shortage(int error)
+{
+    return error == EMFILE || error == ENFILE || error == ENOMEM || error == EAGAIN;
+}
+
 /* All later calls go through the descriptor, so swapping the folder after the check gains nothing.
  */
 int vk_folder_open(const char *path, bool create, int *fd)
@@ -130,9 +135,12 @@ int vk_folder_open(const char *path, bool create, int *fd)
                    ? status
                    : vk_fail(VALKERN_ERROR_FILE, "cannot create %s: %s", path, vk_strerror(error));
     *fd = vk_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, 0);
-    if (*fd < 0 || fstat(*fd, &info) != 0)
-        status = vk_fail(errno == ENOENT && !create ? VK_ABSENT : VALKERN_ERROR_FILE,
-                         "cannot open %s: %s", path, vk_strerror(errno));
+    error = *fd < 0 || fstat(*fd, &info) != 0 ? errno : 0;
+    if (error)
+        status = vk_fail(error == ENOENT && !create ? VK_ABSENT
+                         : vk_is_shortage(error)    ? VK_BUSY
+                                                    : VALKERN_ERROR_FILE,
+                         "cannot open %s: %s", path, vk_strerror(error));
     else
         status = vk_check_owner(&info, path);
     if (status)

@@ -11,6 +11,7 @@
 
 #include "base/os.h"
 #include "store/folder.h"
+#include "store/names.h"
 #include "store/writer.h"
 
 /* LMDB never looks past its last page. */
@@ -71,6 +72,10 @@ struct merge {
     struct vk_pack_plan *plan;
     struct vk_db **heap;
     size_t count;
+    struct vk_writer *writer;
+    struct vk_buf names;     /* the index's keys, until it is written */
+    struct vk_key last_kept; /* of the last kernel that was written */
+    struct vk_buf kernels;   /* the keys of the kernels that were left out, in order */
 };
 
 static void sift_down(struct merge *merge, size_t at)
@@ -96,75 +101,192 @@ static int advance(struct merge *merge)
     return status == VK_ABSENT ? VALKERN_OK : status;
 }
 
-/* A total order, so that the choice does not depend on the order of the inputs. Of two kernel
- * entries, the longer is the one with the sources. */
+static bool has_source(const struct vk_entry *kernel)
+{
+    struct vk_definition definition;
+    bool has = !vk_entry_definition(kernel, &definition) && vk_definition_has_text(&definition);
+    vk_definition_free(&definition);
+    return has;
+}
+
+/* A total order, so that the choice does not depend on the order of the inputs. */
 static bool better(const struct vk_entry *a, const struct vk_entry *b, unsigned toolchain)
 {
+    if (a->format != b->format)
+        return a->kind == VK_KERNEL_ENTRY && has_source(a) != has_source(b) ? has_source(a)
+                                                                            : a->format > b->format;
     if ((a->toolchain == toolchain) != (b->toolchain == toolchain))
         return a->toolchain == toolchain;
     if (a->nvrtc_version != b->nvrtc_version)
         return a->nvrtc_version > b->nvrtc_version;
     if (a->toolchain != b->toolchain)
         return a->toolchain > b->toolchain;
+    /* Of two kernel entries, the longer is the one with the sources. */
     return a->bytes.size != b->bytes.size ? a->bytes.size > b->bytes.size
                                           : a->checksum > b->checksum;
 }
 
-/* Takes every copy of the lowest build off the inputs. `best` stays empty if it is not wanted. */
-static int take_best(struct merge *merge, struct vk_entry *best, struct vk_entry *other)
+static int compare_kernels(const void *a, const void *b)
+{
+    return memcmp(((const struct vk_key *)a)->kernel, ((const struct vk_key *)b)->kernel,
+                  VK_KEY_KERNEL - VK_KEY_KIND);
+}
+
+static bool is_wanted(struct merge *merge, const struct vk_key *key)
 {
     const struct vk_pack_plan *plan = merge->plan;
+    struct vk_buf *left_out = &merge->kernels;
+    if (key->kind == VK_FORMAT_ENTRY || key->kind == VK_NAME_ENTRY)
+        return false;
+    if (key->kind > VK_NAME_ENTRY)
+        return !left_out->size || !bsearch(key, left_out->data, left_out->size / sizeof *key,
+                                           sizeof *key, compare_kernels);
+    bool wanted = !plan->wanted || plan->wanted(plan->context, key);
+    if (key->kind != VK_KERNEL_ENTRY)
+        return wanted;
+    /* A kernel may have several entries, which are neighbours. */
+    bool kept = merge->names.size && !compare_kernels(key, &merge->last_kept);
+    bool listed =
+        left_out->size && !compare_kernels(key, left_out->data + left_out->size - sizeof *key);
+    if (wanted && listed)
+        vk_buf_truncate(left_out, left_out->size - sizeof *key);
+    else if (!wanted && !kept && !listed)
+        vk_buf_add(left_out, key, sizeof *key);
+    return wanted;
+}
+
+/* Packs that are merged may be for the drivers of several major releases of CUDA, so the best copy
+ * of a build from each of those stays. Of a cache's copies one does. */
+enum { MOST_RELEASES = 8 };
+
+static struct vk_entry *place_for(const struct merge *merge, const struct vk_entry *copy,
+                                  struct vk_entry best[MOST_RELEASES])
+{
+    bool by_release = merge->plan->inputs->folder == AT_FDCWD;
+    struct vk_entry *place = best;
+    while (by_release && place < best + MOST_RELEASES - 1 && place->bytes.size &&
+           place->nvrtc_version / 1000 != copy->nvrtc_version / 1000)
+        place++;
+    return place;
+}
+
+/* Takes every copy of the lowest build off the inputs. `best` stays empty if it is not wanted. */
+static int take_best(struct merge *merge, struct vk_entry best[MOST_RELEASES])
+{
     struct vk_key key = merge->heap[0]->key;
-    bool wanted =
-        key.kind != VK_FORMAT_ENTRY && (!plan->wanted || plan->wanted(plan->context, &key));
-    int status = VALKERN_OK;
-    vk_buf_truncate(&best->bytes, 0);
-    while (!status && merge->count && !memcmp(&merge->heap[0]->key, &key, VK_KEY_BUILD)) {
-        if (wanted && !(status = vk_db_read(merge->heap[0], other))) {
-            vk_entry_set_stamp(other, 0);
-            if (!best->bytes.size || better(other, best, plan->toolchain)) {
-                struct vk_entry worse = *best;
-                *best = *other;
-                *other = worse;
+    struct vk_entry copy = {0};
+    size_t size = key.kind > VK_VARIANT_ENTRY ? sizeof key : VK_KEY_BUILD;
+    bool wanted = is_wanted(merge, &key);
+    int status = vk_buf_status(&merge->kernels);
+    while (!status && merge->count && !memcmp(&merge->heap[0]->key, &key, size)) {
+        if (wanted && !(status = vk_db_read(merge->heap[0], &copy))) {
+            struct vk_entry *place = place_for(merge, &copy, best), worse = *place;
+            vk_entry_set_stamp(&copy, 0);
+            if (!place->bytes.size || better(&copy, place, merge->plan->toolchain)) {
+                *place = copy;
+                copy = worse;
             }
         }
         status = status ? status : advance(merge);
     }
+    vk_entry_free(&copy);
     return status;
 }
 
-static int strip_source(struct vk_entry *entry)
+static int note_name(struct merge *merge, const struct vk_entry *kernel)
 {
     struct vk_definition definition;
-    int status = vk_entry_definition(entry, &definition);
-    if (!status)
-        status = vk_entry_of_kernel(entry, &definition, false);
+    int status = vk_definition_decode(&definition, kernel->identity, vk_span_of(""));
+    struct vk_key own = vk_key_start(VK_KERNEL_ENTRY, definition.hash, NULL, 0);
+    if (!status && (!merge->names.size || compare_kernels(&own, &merge->last_kept))) {
+        struct vk_key key = vk_name_key(&definition);
+        merge->last_kept = own;
+        merge->plan->counts[VK_KERNEL_ENTRY]++;
+        vk_buf_add(&merge->names, &key, sizeof key);
+    }
     vk_definition_free(&definition);
+    return status ? status : vk_buf_status(&merge->names);
+}
+
+static int write_entry(struct merge *merge, struct vk_entry *entry)
+{
+    struct vk_pack_plan *plan = merge->plan;
+    int status = VALKERN_OK;
+    if (entry->kind == VK_KERNEL_ENTRY && !(status = note_name(merge, entry)) && plan->no_source)
+        status = vk_entry_strip_source(entry);
+    if (entry->cubin.size)
+        plan->counts[entry->kind]++;
+    plan->cubin_bytes += entry->cubin.size ? vk_plain_size(entry->cubin) : 0;
+    return status ? status : vk_writer_put(merge->writer, entry);
+}
+
+/* As their keys are ordered. Of two that would share a key, the one that more drivers load leads.
+ */
+static int compare_copies(const void *left, const void *right)
+{
+    const struct vk_entry *a = left, *b = right;
+    int order = memcmp(&a->toolchain, &b->toolchain, sizeof a->toolchain);
+    return order ? order
+                 : (a->nvrtc_version > b->nvrtc_version) - (a->nvrtc_version < b->nvrtc_version);
+}
+
+static int write_lowest(struct merge *merge)
+{
+    struct vk_entry best[MOST_RELEASES] = {0};
+    size_t count = 0;
+    int status = take_best(merge, best);
+    while (count < MOST_RELEASES && best[count].bytes.size)
+        count++;
+    qsort(best, count, sizeof *best, compare_copies);
+    for (size_t i = 0; i < count && !status; i++)
+        if (!i || best[i].toolchain != best[i - 1].toolchain)
+            status = write_entry(merge, &best[i]);
+    for (size_t i = 0; i < count; i++)
+        vk_entry_free(&best[i]);
+    return status;
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct vk_key));
+}
+
+static int write_index(struct merge *merge)
+{
+    struct vk_key *keys = (void *)merge->names.data;
+    size_t count = merge->names.size / sizeof *keys;
+    struct vk_entry entry = {0};
+    int status = VALKERN_OK;
+    if (count)
+        qsort(keys, count, sizeof *keys, compare_keys);
+    for (size_t i = 0; i < count && !status; i++)
+        if (!(status = vk_entry_encode(&entry,
+                                       &(struct vk_entry){.kind = VK_NAME_ENTRY, .key = keys[i]})))
+            status = vk_writer_put(merge->writer, &entry);
+    vk_entry_free(&entry);
+    vk_buf_free(&merge->names);
     return status;
 }
 
 static int merge_into(struct vk_pack_plan *plan, struct vk_writer *writer)
 {
-    struct merge merge = {plan, calloc(plan->input_count + 1, sizeof(struct vk_db *)), 0};
-    struct vk_entry best = {0}, other = {0};
+    struct merge merge = {.plan = plan,
+                          .heap = calloc(plan->input_count + 1, sizeof(struct vk_db *)),
+                          .writer = writer};
     int status = merge.heap ? VALKERN_OK : vk_no_memory();
     /* Every input starts with the same key, the format's, so this is a heap already. */
     for (; !status && merge.count < plan->input_count; merge.count++)
         status = vk_db_first(merge.heap[merge.count] = &plan->inputs[merge.count], NULL, 0);
-    while (!status && merge.count) {
-        status = plan->stop && *plan->stop
-                     ? vk_fail(VALKERN_ERROR_FILE, "interrupted; %s is as it was", plan->path)
-                     : take_best(&merge, &best, &other);
-        if (status || !best.bytes.size)
-            continue;
-        if (best.kind == VK_KERNEL_ENTRY && plan->no_source)
-            status = strip_source(&best);
-        plan->counts[best.kind]++;
-        plan->cubin_bytes += best.cubin.size ? vk_plain_size(best.cubin) : 0;
-        status = status ? status : vk_writer_put(writer, &best);
+    while (!status && (merge.count || merge.names.size)) {
+        if (plan->stop && *plan->stop)
+            status = vk_fail(VALKERN_ERROR_FILE, "interrupted; %s is as it was", plan->path);
+        else if (merge.names.size && (!merge.count || merge.heap[0]->key.kind >= VK_NAME_ENTRY))
+            status = write_index(&merge);
+        else
+            status = write_lowest(&merge);
     }
-    vk_entry_free(&best);
-    vk_entry_free(&other);
+    vk_buf_free(&merge.names);
+    vk_buf_free(&merge.kernels);
     free(merge.heap);
     return status;
 }
@@ -209,7 +331,7 @@ int vk_pack_write(struct vk_pack_plan *plan)
     int status = vk_network_file_system(folder) && vk_folder_private(folder)
                      ? vk_folder_open(folder, true, &work)
                      : VALKERN_OK;
-    if (!status && !(status = vk_writer_create(&writer, work, draft, plan->path, true)))
+    if (!status && !(status = vk_writer_create(&writer, work, draft, plan->path, VK_PACK)))
         status = merge_into(plan, &writer);
     if (!status && plan->counts[VK_VARIANT_ENTRY] < plan->least_variants)
         status = vk_fail(VALKERN_ERROR_FILE,

@@ -10,7 +10,8 @@ struct vk_pack_plan {
     const char *path;
     struct vk_db *inputs; /* refreshed, and not changing */
     size_t input_count;
-    bool (*wanted)(void *context, const struct vk_key *key); /* NULL: all */
+    /* NULL for all. An entry of a later kind goes where its kernel goes, without asking. */
+    bool (*wanted)(void *context, const struct vk_key *key);
     void *context;
     unsigned toolchain; /* preferred where a build is there several times; then the newest NVRTC */
     bool no_source;
@@ -18,7 +19,7 @@ struct vk_pack_plan {
     const volatile sig_atomic_t *stop;
 
     /* Results. */
-    size_t counts[4]; /* by vk_kind */
+    size_t counts[4]; /* by vk_kind, up to the variants */
     uint64_t bytes, cubin_bytes;
 };
 

@@ -4,20 +4,27 @@
 #define VK_STORE_STORE_H
 
 #include "base/settings.h"
-#include "store/db.h"
 #include "store/folder.h"
+#include "store/names.h"
+
+enum { VK_CACHE_FILES = 2 }; /* the current format's, then the first one's */
 
 struct vk_store {
     const struct vk_settings *settings;
     struct vk_log *log;
+    int (*driver_version)(void); /* optional: for choosing among NVRTCs and their builds */
     struct vk_arena arena;
-    struct vk_db *packs;
     int pack_count;
 
-    pthread_mutex_t lock; /* guards the dbs and the rest */
-    bool chosen, refused;
-    char folder[PATH_MAX], file[PATH_MAX + 32];
-    struct vk_db cache;
+    /* Guards the rest. A search works on a copy of a db, so this is never held across a read, a
+     * visitor or a warning. */
+    pthread_mutex_t lock;
+    struct vk_db *packs; /* and after them the cache's files */
+    int *readers;        /* of each of those */
+    int folder_fd;       /* once open, it keeps its number */
+    bool chosen, refused, checked;
+    const char *_Atomic toolkit; /* the queue sets it once it has found the toolchain */
+    char folder[PATH_MAX], files[VK_CACHE_FILES][PATH_MAX + 32];
 };
 
 /* Touches no file. Close it also after a failure. */
@@ -32,10 +39,12 @@ const char *vk_store_folder(struct vk_store *store);
 int vk_store_find(struct vk_store *store, int origin, const struct vk_query *query,
                   struct vk_entry *entry);
 
-/* vk_db_each() over those files. The visitor must not call the store, and ends one file
- * early with VK_ABSENT. */
+/* vk_db_each() and vk_db_each_named() over those files. The visitor ends one file early with
+ * VK_ABSENT. */
 int vk_store_each(struct vk_store *store, int origin, const struct vk_key *prefix, size_t size,
                   vk_visit *visit, void *context);
+int vk_store_each_named(struct vk_store *store, int origin, const struct vk_name_query *query,
+                        vk_visit *visit, void *context);
 
 /* Finds the stored kernel that matches `wanted` but for its sources or, if `wanted` has no name,
  * the one with its hash. Returns VK_ABSENT, or NOT_FOUND if there are several. `definition` is

@@ -92,6 +92,17 @@ int vk_tree_load(struct vk_tree *tree, bool *changed)
     return status;
 }
 
+bool vk_tree_moved(const struct vk_tree *tree)
+{
+    for (size_t i = 0; i < 2; i++) {
+        struct vk_tree_meta now;
+        if (tree->both[i].magic && !vk_read_at(tree->fd, &now, sizeof now, i * tree->page_size) &&
+            memcmp(&now, &tree->both[i], sizeof now) != 0)
+            return true;
+    }
+    return false;
+}
+
 static const char *node_at(const struct vk_cursor_level *level, unsigned index)
 {
     return level->page + read_number(level->page + PAGE_HEAD + 2 * (size_t)index, 2);
@@ -285,6 +296,12 @@ int vk_tree_track(struct vk_tree *tree)
     return (tree->used = calloc(tree->meta.last_page / 8 + 1, 1)) ? VALKERN_OK : vk_no_memory();
 }
 
+void vk_tree_untrack(struct vk_tree *tree)
+{
+    free(tree->used);
+    tree->used = NULL;
+}
+
 /* A free-list value is a count, then that many page numbers, falling. */
 static bool note_free(const struct vk_tree *tree, struct vk_span list, unsigned char *freed,
                       uint64_t *total)
@@ -337,7 +354,6 @@ int vk_tree_check_free_list(struct vk_tree *tree)
     vk_cursor_forget(&cursor);
     vk_buf_free(&list);
     free(freed);
-    free(tree->used);
-    tree->used = NULL;
+    vk_tree_untrack(tree);
     return status;
 }

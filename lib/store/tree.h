@@ -7,8 +7,13 @@
 
 #include "base/buf.h"
 
-/* What the store's functions return beside a valkern_status. The last two set the error message. */
-enum { VK_ABSENT = -1, VK_DAMAGED = -2, VK_LATER_FORMAT = -3 };
+/* What the store's functions return beside a valkern_status. */
+enum {
+    VK_ABSENT = -1,
+    VK_DAMAGED = -2,      /* with an error message, */
+    VK_LATER_FORMAT = -3, /* as this has */
+    VK_BUSY = -4          /* the cache must be rewritten first, or is being rewritten */
+};
 
 #define VK_LMDB_MAGIC 0xbeefc0de
 
@@ -37,6 +42,8 @@ struct vk_tree {
 
 /* Reads the two header pages. *changed says whether they differ from the last time. */
 int vk_tree_load(struct vk_tree *tree, bool *changed);
+/* Whether they differ now, which means that a writer may have reused any page. */
+bool vk_tree_moved(const struct vk_tree *tree);
 
 /* Zero-initialized but for `tree`, it is ready for a seek. It keeps the pages of its path, so call
  * vk_cursor_forget() when the file changes. */
@@ -63,6 +70,7 @@ void vk_cursor_forget(struct vk_cursor *cursor);
 
 /* Starts noting in tree->used which pages are read. */
 int vk_tree_track(struct vk_tree *tree);
+void vk_tree_untrack(struct vk_tree *tree);
 /* Checks the list of free pages, against those noted too, and stops noting. Once this holds,
  * liblmdb can safely put the keys that were sought and read since vk_tree_track(). */
 int vk_tree_check_free_list(struct vk_tree *tree);

@@ -90,14 +90,39 @@ int vk_writer_open(struct vk_writer *writer, int folder, const char *name, const
     return start(writer, folder, name, MDB_NOMETASYNC, room);
 }
 
+/* A cache is copied beside commits, whose syncs wait for whatever else is on its way to the disk.
+ * So its batches are small, and each is synced. */
+static size_t batch_of(const struct vk_writer *writer)
+{
+    return writer->dense ? BATCH : BATCH / 8;
+}
+
+static int next_batch(struct vk_writer *writer, size_t cost)
+{
+    int status = commit(writer);
+    if (!status && !writer->dense)
+        status = check(writer, mdb_env_sync(writer->env, 1));
+    return status ? status : begin(writer, batch_of(writer) + cost);
+}
+
+int vk_writer_flush(struct vk_writer *writer)
+{
+    writer->sorted = false;
+    return next_batch(writer, 0);
+}
+
 int vk_writer_create(struct vk_writer *writer, int folder, const char *name, const char *path,
-                     bool dense)
+                     enum vk_file_type type)
 {
     struct vk_entry mark = {0};
-    *writer = (struct vk_writer){.path = path, .fresh = true, .dense = dense};
+    *writer =
+        (struct vk_writer){.path = path, .fresh = true, .dense = type == VK_PACK, .sorted = true};
     unlinkat(folder, name, 0);
-    int status = start(writer, folder, name, MDB_NOSYNC, BATCH);
-    if (!status && !(status = vk_entry_encode(&mark, &(struct vk_entry){.kind = VK_FORMAT_ENTRY})))
+    int status = start(writer, folder, name, MDB_NOSYNC, batch_of(writer));
+    if (!status && !(status = vk_entry_encode(
+                         &mark, &(struct vk_entry){.kind = VK_FORMAT_ENTRY,
+                                                   .format = type == VK_OLD_CACHE ? 1 : VK_FORMAT,
+                                                   .indexed = type == VK_PACK})))
         status = vk_writer_put(writer, &mark);
     vk_entry_free(&mark);
     return status;
@@ -120,10 +145,11 @@ int vk_writer_put(struct vk_writer *writer, const struct vk_entry *entry)
 {
     struct vk_key key;
     MDB_dbi dbi;
-    size_t cost = entry->bytes.size + NODE_COST;
+    /* Out of order, each entry may copy a path of pages. */
+    size_t cost = entry->bytes.size + (writer->sorted ? NODE_COST : 4 * 4096);
     int status = vk_entry_key(entry, &key);
-    if (!status && writer->fresh && cost > writer->room && !(status = commit(writer)))
-        status = begin(writer, BATCH + cost);
+    if (!status && writer->fresh && cost > writer->room)
+        status = next_batch(writer, cost);
     if (!status)
         status = check(writer, mdb_dbi_open(writer->txn, NULL, 0, &dbi));
     writer->room -= cost;
@@ -131,7 +157,7 @@ int vk_writer_put(struct vk_writer *writer, const struct vk_entry *entry)
         size = piece_size(writer, entry->bytes.size - done);
         status = check(writer, mdb_put(writer->txn, dbi, &(MDB_val){sizeof key, &key},
                                        &(MDB_val){size, entry->bytes.data + done},
-                                       writer->fresh ? MDB_APPEND : 0));
+                                       writer->sorted ? MDB_APPEND : 0));
     }
     return status;
 }

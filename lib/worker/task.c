@@ -44,7 +44,8 @@ static bool claim_and_find(struct task *task, int64_t deadline)
                              .arch = request->arch,
                              .match = VK_EXACT,
                              .toolchain = task->toolchain->id,
-                             .only_toolchain = true};
+                             .only_toolchain = true,
+                             .toolkit = task->toolchain->include};
     struct vk_entry wanted = {.kind = request->generic ? VK_GENERIC_ENTRY : VK_VARIANT_ENTRY,
                               .identity = request->identity,
                               .constants = request->constants,
