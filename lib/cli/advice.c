@@ -57,6 +57,17 @@ static void warn_of_block(struct vk_log *log, const struct vk_entry *variant, in
                 label.text, vk_digits((uint64_t)threads).text, arch.text, registers, most);
 }
 
+static void warn_of_substitute(struct vk_log *log, const struct vk_entry *variant)
+{
+    struct vk_arch_name wanted = vk_arch_name(variant->arch);
+    vk_warn(log, wanted.text, "substitute",
+            "NVRTC %u.%u cannot compile for %s, which gets the %s for %s; a newer NVRTC would give "
+            "it its own code",
+            variant->nvrtc_version / 1000, variant->nvrtc_version % 1000 / 10, wanted.text,
+            vk_arch_suits(variant->built_for, variant->arch) ? "cubins" : "PTX",
+            vk_arch_name(variant->built_for).text);
+}
+
 int vk_advise(struct vk_log *log, const struct vk_entry *variant, const char *block)
 {
     const unsigned *own = variant->resources.block;
@@ -64,5 +75,7 @@ int vk_advise(struct vk_log *log, const struct vk_entry *variant, const char *bl
     int status = threads || !block ? VALKERN_OK : count_threads(variant, block, &threads);
     if (!status)
         warn_of_block(log, variant, threads);
+    if (variant->built_for)
+        warn_of_substitute(log, variant);
     return status;
 }

@@ -202,7 +202,7 @@ static void find_headers(struct vk_toolchain *toolchain)
 
 /* The headers can be upgraded apart from NVRTC, and are too many to hash. Each of these has its
  * package's version near its start. */
-static void add_headers(struct vk_toolchain *toolchain, struct vk_buf *out)
+static int add_headers(struct vk_toolchain *toolchain, struct vk_buf *out)
 {
     static const char version[] = "#define CUDART_VERSION";
     static const char *const marks[] = {"cuda_runtime_api.h", "cub/version.cuh", "curand.h"};
@@ -213,6 +213,10 @@ static void add_headers(struct vk_toolchain *toolchain, struct vk_buf *out)
         for (int at = 0; fd < 0 && at < toolchain->folder_count; at++) {
             snprintf(path, sizeof path, "%s/%s", toolchain->folders[at], marks[i]);
             fd = vk_open(AT_FDCWD, path, O_RDONLY, 0);
+            /* A passing shortage must not give the toolchain another id. */
+            if (fd < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
+                return vk_fail(VALKERN_ERROR_COMPILER, "cannot open %s: %s", path,
+                               vk_strerror(errno));
         }
         if (fd >= 0)
             vk_read_at(fd, start, sizeof start - 1, 0); /* a shorter file leaves zeros */
@@ -222,6 +226,7 @@ static void add_headers(struct vk_toolchain *toolchain, struct vk_buf *out)
             toolchain->include_version = (unsigned)strtoul(line + strlen(version), NULL, 10);
         vk_close(&fd);
     }
+    return VALKERN_OK;
 }
 
 int vk_toolchain_find(struct vk_toolchain *toolchain, const char *setting, int driver_version)
@@ -241,7 +246,7 @@ int vk_toolchain_find(struct vk_toolchain *toolchain, const char *setting, int d
     struct vk_buf fields = {0};
     int status = add_build(toolchain->nvrtc, &fields);
     find_headers(toolchain);
-    add_headers(toolchain, &fields);
+    status = status ? status : add_headers(toolchain, &fields);
     vk_buf_printf(&fields, "%d", WORKER_REVISION);
     for (const struct vk_embedded *header = vk_embedded_headers; header->name; header++)
         vk_buf_add(&fields, &(uint64_t){vk_hash64(header->text)}, sizeof(uint64_t));

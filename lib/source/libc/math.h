@@ -1,10 +1,13 @@
-/* <math.h> for NVRTC, which has the functions built in but not the constants. */
+/* <math.h> for NVRTC, which has most functions built in, but not the constants. */
 #pragma once
 #pragma nv_diag_suppress 47 /* cuda/std defines the same macros in other words */
+#include "valkern-infinity.h"
 
 #ifndef INFINITY
-#define INFINITY __builtin_bit_cast(float, 0x7f800000)
-#define NAN __builtin_bit_cast(float, 0x7fc00000)
+#define INFINITY VALKERN_INF_
+#endif
+#ifndef NAN
+#define NAN VALKERN_NAN_
 #endif
 #ifndef HUGE_VAL
 #define HUGE_VAL ((double)INFINITY)
@@ -24,3 +27,15 @@
 #define M_2_SQRTPI 1.1283791670955126
 #define M_SQRT2 1.4142135623730951
 #define M_SQRT1_2 0.7071067811865476
+
+#ifndef FP_NAN
+#define FP_NAN 0
+#define FP_INFINITE 1
+#define FP_ZERO 2
+#define FP_SUBNORMAL 3
+#define FP_NORMAL 4
+#endif
+#ifndef FP_ILOGB0
+#define FP_ILOGB0 (-2147483647 - 1)
+#define FP_ILOGBNAN (-2147483647 - 1)
+#endif

@@ -1,7 +1,7 @@
 /* <stdint.h> for NVRTC, which has none. The types are those that cuda/std declares. */
 #pragma once
 #pragma nv_diag_suppress 47 /* cuda/std defines the same macros in other words */
-#include <stddef.h>
+#include "stddef.h"
 
 typedef signed char int8_t, int_least8_t, int_fast8_t;
 typedef short int16_t, int_least16_t, int_fast16_t;
@@ -35,14 +35,14 @@ typedef unsigned long long uint64_t, uint_least64_t, uint_fast64_t, uintptr_t, u
 #define PTRDIFF_MAX INT64_MAX
 #define SIZE_MAX UINT64_MAX
 
-#define INT8_C(x) x
-#define INT16_C(x) x
-#define INT32_C(x) x
-#define INT64_C(x) x##LL
-#define UINT8_C(x) x
-#define UINT16_C(x) x
-#define UINT32_C(x) x##U
-#define UINT64_C(x) x##ULL
-#define INTMAX_C(x) x##LL
-#define UINTMAX_C(x) x##ULL
+#define INT8_C(__x) __x
+#define INT16_C(__x) __x
+#define INT32_C(__x) __x
+#define INT64_C(__x) __x##LL
+#define UINT8_C(__x) __x
+#define UINT16_C(__x) __x
+#define UINT32_C(__x) __x##U
+#define UINT64_C(__x) __x##ULL
+#define INTMAX_C(__x) __x##LL
+#define UINTMAX_C(__x) __x##ULL
 #endif

@@ -1,0 +1,1 @@
+/* <time.h> for NVRTC, which has clock built in. */
