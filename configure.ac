@@ -15,13 +15,32 @@ AC_SUBST([ARFLAGS])
 AM_PROG_AR
 LT_INIT([pic-only])
 
+AC_DEFUN([VK_LMDB_WITHOUT_PC], [
+    AC_MSG_CHECKING([for LMDB 0.9 without pkg-config])
+    given_cppflags=$CPPFLAGS given_libs=$LIBS lmdb_place=none
+    for folder in '' "$CONDA_PREFIX"; do
+        LMDB_CFLAGS=${folder:+-idirafter $folder/include}
+        LMDB_LIBS="${folder:+-L$folder/lib -Wl,-rpath,$folder/lib }-llmdb"
+        CPPFLAGS="$given_cppflags $LMDB_CFLAGS" LIBS="$LMDB_LIBS $given_libs"
+        AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <lmdb.h>
+#if MDB_VERSION_FULL < MDB_VERINT(0, 9, 19) || MDB_VERSION_FULL >= MDB_VERINT(0, 9, 90)
+#error
+#endif]], [[return !mdb_version(0, 0, 0);]])], [lmdb_place=${folder:-yes}; break])
+    done
+    CPPFLAGS=$given_cppflags LIBS=$given_libs
+    AC_MSG_RESULT([$lmdb_place])
+    AS_IF([test "$lmdb_place" = none], [AC_MSG_ERROR([LMDB 0.9 is needed: apt-get install liblmdb-dev,
+conda install 'lmdb<1', or give its folders in CPPFLAGS and LDFLAGS])])])
+
 dnl LMDB 1.0 does not read 0.9's files, and those are our format.
-PKG_CHECK_MODULES([LMDB], [lmdb >= 0.9.19 lmdb < 0.9.90], [],
-    [AC_MSG_ERROR([LMDB 0.9 is needed: apt-get install liblmdb-dev])])
+dnl Its own build installs no .pc file, and so conda-forge's has none: then look for the library.
+PKG_CHECK_MODULES([LMDB], [lmdb >= 0.9.19 lmdb < 0.9.90], [], [VK_LMDB_WITHOUT_PC])
 PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8.0], [],
     [AC_MSG_ERROR([xxHash 0.8 is needed: apt-get install libxxhash-dev])])
 PKG_CHECK_MODULES([ZSTD], [libzstd >= 1.4.0], [],
     [AC_MSG_ERROR([zstd 1.4 is needed: apt-get install libzstd-dev])])
+PKG_CHECK_MODULES([JSON], [json-c >= 0.15], [],
+    [AC_MSG_ERROR([json-c 0.15 is needed: apt-get install libjson-c-dev])])
 
 AC_ARG_WITH([cuda], [AS_HELP_STRING([--with-cuda@<:@=DIR@:>@],
     [the CUDA toolkit, for the tests and as a place to find NVRTC at run time @<:@default: search@:>@])],

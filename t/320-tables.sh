@@ -49,6 +49,59 @@ refused 'a doubled column' 'm,n,n\n1,2,3\n' 2 'more than one column named n'
 refused 'a header alone gets a warning' 'm,n\n' 0 'no set of sizes is left for two'
 refused 'an empty table' '\n' 2 'is empty'
 
+same 'JSON' '[{"m": 4, "n": 8.000, "time": NaN},\n {"N": "1024", "m": 16, "tags": [1, 2]}]'
+same 'JSON Lines' '{"m": 4, "n": 8}\r\n\r\n{"m": 16, "n": 1.024e3}'
+same 'JSON in UTF-16' '[\n  {\n    "m": 4,\n    "n": 8\n  },\n  {"m": 16, "n": 1024},\n]\n' 'iconv -t UTF-16'
+same "objects one after another, as jq prints them" '{\n "m": 4,\n "n": 8\n}\n{\n "m": 16,\n "n": 1024\n}\n'
+same 'a map of rows' '{"a": {"m": 4, "n": 8}, "b": {"m": 16, "n": 1024}}'
+same "a map of rows in a tuner's report" \
+    '{"keys": ["m", "n"], "space": {"m": [4, 16], "n": [8, 1024]}, "cache": {"4,8": {"m": 4, "n": 8}, "16,1024": {"m": 16, "n": 1024}}}'
+same 'a list in a report, with the sizes nested' \
+    '{"version": 1, "results": [{"configuration": {"m": 4, "n": 8}}, {"configuration": {"m": 16, "n": 1024}}]}'
+same 'a title in brackets is not JSON' '[run 3]\nm,n\n4,8\n16,1024\n'
+is 'one line of JSON is one row' "$(echo '{"m": 4, "n": 8, "was": {"m": 1}}' | rows -)" '([(4, 8)], 0)'
+refused 'each bad row of a list is named' '[{"m": 1}, {"m": 1, "n": 1.024}, 7, {"m": 1, "n": [1]}, {"m": 1, "n": 1e10}, {"m": 2, "n": 1},
+    {"m": 1, "n": NaN}, {"m": 1, "a": {"n": 1}, "b": {"n": 2}}, {"m": 1, "n": 99999999999999999999}]' 1 \
+    "table: row 1: n cannot be '': it is empty" "row 2: n cannot be '1.024': it is not a whole" 'row 3: the row is not an object' \
+    'row 4: n cannot be' "row 5: n cannot be '1e10': it is too large" "row 7: n cannot be 'NaN'" 'row 8: the row has more than one' \
+    'row 9: n cannot be' '1 compiled, 0 cached, 8 failed'
+refused 'and each broken line' '{"m": 3, \n{"m": 3, "n": 1}\n\n{"m": 3, "n": null}\n{"m": 3, "n": 2}\n{"m": 3, "n": 1' 1 \
+    'table:1: this is not valid JSON' 'table:4: n cannot be' 'table:6: this is not valid JSON' '2 compiled, 0 cached, 3 failed'
+refused 'a broken document' '[\n{"m": 1, "n": 2},\n{"m": 1 "n": 3}\n]' 2 'table:3: this is not valid JSON'
+refused 'one that is cut short' '{\n"rows": [\n{"m": 1, "n": 2},' 2 'table:3: this is not valid JSON'
+refused 'a column that no row has' '[{"m": 1, "k": 2}]' 2 'no row has a column named n; the first has: m, k'
+refused 'rows that are lists' '[[1, 2]]' 2 'must be objects'
+refused 'two lists of rows' '{"best": [{"m": 1, "n": 1}], "all": [{"m": 1, "n": 2}]}' 2 "rows in both 'best' and 'all'"
+refused 'an empty list gets a warning' '[]' 0 'no set of sizes is left for two'
+
+printf 'Trials m n\nm,n,method,valid\n1,,tiny,TRUE\n2,auto,tiny,false\n3,30,"large, v2",true\n4,40,medium,False\n5,50,,true\n' >tuned.csv
+cat >tuned.json <<'END'
+[{"m": 1, "method": "tiny", "valid": true}, {"m": 2, "n": "auto", "method": "tiny", "valid": false},
+ {"m": 3, "n": 30, "method": "large, v2", "valid": true}, {"m": 4, "n": 40, "method": "medium", "valid": false},
+ {"m": 5, "n": 50, "valid": true}]
+END
+# picks WANTED CONDITION [ARGUMENT...]
+picks() {
+    is "--where ${*:2}" "$(rows tuned.csv --where "${@:2}") $(rows tuned.json --where "${@:2}")" "$1 $1"
+}
+picks '([(3, 30)], 0)' 'method == "large, v2"'
+picks '([(3, 30), (5, 50)], 0)' "'tiny'!=method && valid"
+picks '([(4, 40)], 0)' 'valid == false' --where 'n != "auto"'
+picks '([(4, 40), (5, 50)], 0)' 'n > 30 && !(method == "tiny")'
+picks '([(5, 50)], 0)' 'method == "tiny" ? false : method == "" || n < 0'
+picks '([(3, 30)], 1)' 'valid && n < 40'
+picks '([], 2)' 'method == "tiny"'
+is 'values that depend on a missing one are missing too' \
+    "$(printf 'm,k,use\n1,,no\n2,3,yes\n4,,yes\n' | rows - n=k..k+1 --where 'use == "yes"') $(grep -c "input:4: k cannot be ''" err)" \
+    '([(2, 3), (2, 4)], 1) 1'
+for condition in 'method < "a"' 'm + method == "a"' '"a" == "a"' 'method == "a'; do
+    run valkern warm "${two[@]}" --table tuned.csv --where "$condition"
+    ok "--where $condition is refused" ended 2 "in --where '$condition'"
+done
+run valkern warm "${two[@]}" m=1 n=1 --where 'n == "a"'
+ok 'only a table has text' ended 2 'n has no text'
+
+
 printf '__device__ int answer = 6;\ntemplate <int n> __global__ void plain(int *out) { *out = n; }\n__global__ void slow(int *) {}\n' >plain.cu
 cp "$top/t/data/probe.cu" .
 valkern warm plain.cu 'plain<{p}>' p=1 --fallback slow --arch sm_90 -o plain.valpack >/dev/null

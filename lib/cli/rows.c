@@ -1,11 +1,13 @@
 /* Rows as nested loops: the table's rows outermost, then each NAME=VALUES in turn. */
 #include "cli/rows.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "cli/where.h"
 #include "kernel/constants.h"
 #include "store/tree.h"
 
@@ -49,8 +51,19 @@ struct maker {
     const char *names[VK_MAX_COLUMNS]; /* the table's columns, then the assigned names */
     int columns, count, values[VK_MAX_COLUMNS];
     struct range *ranges[VK_MAX_COLUMNS];
+    const char *rewritten[VK_MAX_COLUMNS];
     const struct vk_expr *conditions[VK_MAX_COLUMNS];
     int condition_count;
+
+    /* Each comparison with text is a column of its own, which is 1 where the table's cell has that
+     * text. These come first. */
+    const char *compared[VK_MAX_COLUMNS], *texts[VK_MAX_COLUMNS];
+    int text_count;
+
+    /* A row may lack values as long as nothing needs them. */
+    struct vk_cell cells[VK_MAX_COLUMNS];
+    uint64_t unknown;
+    int causes[VK_MAX_COLUMNS]; /* for each unknown value, the cell that is at fault */
 
     struct vk_rows *rows; /* NULL while only counting */
     int picks[VALKERN_MAX_SIZES];
@@ -110,15 +123,55 @@ static struct vk_span assigned_name(const char *assignment)
     return (struct vk_span){assignment, strcspn(assignment, "=")};
 }
 
+static bool is_assigned(const struct maker *maker, struct vk_span name)
+{
+    for (const char *const *item = maker->recipe->assignments; *item; item++)
+        if (vk_span_equal(assigned_name(*item), name))
+            return true;
+    return false;
+}
+
 /* A name that is needed and not assigned must be a column of the table. */
 static int need_column(void *context, struct vk_span name)
 {
     struct maker *maker = context;
-    for (const char *const *item = maker->recipe->assignments; *item; item++)
-        if (vk_span_equal(assigned_name(*item), name))
-            return VALKERN_OK;
-    return vk_name_index(maker->names, maker->count, name) >= 0 ? VALKERN_OK
-                                                                : add_name(maker, name);
+    return is_assigned(maker, name) || vk_name_index(maker->names, maker->count, name) >= 0
+               ? VALKERN_OK
+               : add_name(maker, name);
+}
+
+static int need_text(void *context, struct vk_span name, struct vk_span text, struct vk_buf *out)
+{
+    struct maker *maker = context;
+    int index = maker->count;
+    char stand_in[32];
+    if (!maker->recipe->table || is_assigned(maker, name))
+        return vk_fail(VALKERN_ERROR_ARGUMENT, "%.*s has no text: only a column of --table does",
+                       (int)name.size, name.data);
+    snprintf(stand_in, sizeof stand_in, "text_test_%d_", index + 1);
+    vk_buf_puts(out, stand_in);
+    int status = add_name(maker, vk_span_of(stand_in));
+    if (status)
+        return status;
+    maker->text_count++;
+    maker->compared[index] = vk_arena_copy(&maker->arena, name);
+    maker->texts[index] = vk_arena_copy(&maker->arena, text);
+    return maker->compared[index] && maker->texts[index] ? VALKERN_OK : vk_no_memory();
+}
+
+static int rewrite_conditions(struct maker *maker)
+{
+    for (const char *const *item = maker->recipe->conditions; item && *item; item++) {
+        struct vk_buf text = {0};
+        if (maker->condition_count == VK_MAX_COLUMNS)
+            return vk_fail(VALKERN_ERROR_ARGUMENT, "more than %d conditions", VK_MAX_COLUMNS);
+        int status = vk_where_rewrite(*item, &text, need_text, maker);
+        if (!(maker->rewritten[maker->condition_count++] = vk_arena_take(&maker->arena, &text)))
+            return vk_no_memory();
+        if (status)
+            return vk_fail(status, "in --where '%.200s': %s", *item, valkern_error());
+    }
+    return VALKERN_OK;
 }
 
 static int choose_columns(struct maker *maker, const char *const *sizes, int count)
@@ -129,8 +182,8 @@ static int choose_columns(struct maker *maker, const char *const *sizes, int cou
         status = need_column(maker, vk_span_of(sizes[i]));
     for (const char *const *item = recipe->assignments; *item && !status; item++)
         status = vk_expr_each_name(vk_span_of(strchrnul(*item, '=')), need_column, maker);
-    for (const char *const *item = recipe->conditions; item && *item && !status; item++)
-        status = vk_expr_each_name(vk_span_of(*item), need_column, maker);
+    for (int i = 0; i < maker->condition_count && !status; i++)
+        status = vk_expr_each_name(vk_span_of(maker->rewritten[i]), need_column, maker);
     maker->columns = maker->count;
     return status;
 }
@@ -152,13 +205,11 @@ static int parse_recipe(struct maker *maker)
             return vk_fail(status, "in %.200s: %s", *item, valkern_error());
     }
     struct vk_scope scope = {.names = maker->names, .count = maker->count};
-    for (const char *const *item = recipe->conditions; item && *item; item++) {
-        if (maker->condition_count == VK_MAX_COLUMNS)
-            return vk_fail(VALKERN_ERROR_ARGUMENT, "more than %d conditions", VK_MAX_COLUMNS);
-        if ((status = vk_expr_parse(&maker->arena, *item, &scope,
-                                    &maker->conditions[maker->condition_count++])))
-            return vk_fail(status, "in --where '%.200s': %s", *item, valkern_error());
-    }
+    for (int i = 0; i < maker->condition_count; i++)
+        if ((status =
+                 vk_expr_parse(&maker->arena, maker->rewritten[i], &scope, &maker->conditions[i])))
+            return vk_fail(status, "in --where '%.200s': %s", recipe->conditions[i],
+                           valkern_error());
     return VALKERN_OK;
 }
 
@@ -197,16 +248,17 @@ static int match_sizes(struct maker *maker, const char *kernel, const char *cons
 }
 
 static int evaluate(const struct maker *maker, const struct vk_expr *expr, int known,
-                    int64_t *result)
+                    uint64_t *needed, int64_t *result)
 {
-    const char *problem = vk_expr_eval(expr, maker->values, NULL, result);
+    const char *problem = vk_where_eval(expr, maker->values, maker->unknown, needed, result);
     if (!problem)
         return VALKERN_OK;
-    struct vk_constants at =
-        vk_constants_of_ints(maker->values, known < VK_MAX_CONSTANTS ? known : VK_MAX_CONSTANTS);
+    int first = maker->text_count, count = known - first;
+    struct vk_constants at = vk_constants_of_ints(
+        maker->values + first, count < VK_MAX_CONSTANTS ? count : VK_MAX_CONSTANTS);
     return vk_fail(VALKERN_ERROR_SIZES, "%s in %s %s", problem,
                    known < maker->count ? maker->names[known] : "--where",
-                   known ? vk_label("at ", maker->names, &at).text : "");
+                   count ? vk_label("at ", maker->names + first, &at).text : "");
 }
 
 static int visit(struct maker *maker, size_t count)
@@ -217,17 +269,45 @@ static int visit(struct maker *maker, size_t count)
                    vk_digits(VK_MAX_ROWS).text);
 }
 
+static int cause_of(const struct maker *maker, uint64_t needed)
+{
+    return maker->causes[__builtin_ctzll(needed)];
+}
+
 static int emit(struct maker *maker)
 {
     int row[VALKERN_MAX_SIZES], status = visit(maker, 1);
-    int64_t holds = maker->rows != NULL;
-    for (int i = 0; i < maker->condition_count && holds && !status; i++)
-        status = evaluate(maker, maker->conditions[i], maker->count, &holds);
-    if (status || !holds)
+    uint64_t lacking = 0, needed;
+    int64_t holds = 0;
+    if (status || !maker->rows)
         return status;
-    for (int i = 0; i < maker->rows->width; i++)
+    for (int i = 0; i < maker->condition_count; i++) {
+        if ((status = evaluate(maker, maker->conditions[i], maker->count, &needed, &holds)) ||
+            (!needed && !holds))
+            return status;
+        lacking |= needed;
+    }
+    for (int i = 0; i < maker->rows->width; i++) {
+        lacking |= maker->unknown & UINT64_C(1) << maker->picks[i];
         row[i] = maker->values[maker->picks[i]];
-    return vk_rows_add(maker->rows, row);
+    }
+    if (!lacking)
+        return vk_rows_add(maker->rows, row);
+    int cause = cause_of(maker, lacking);
+    return vk_fail(VALKERN_ERROR_SIZES, "%s cannot be '%.60s': %s", maker->names[cause],
+                   maker->cells[cause].text, maker->cells[cause].problem);
+}
+
+static int loop(struct maker *maker, int index);
+
+/* Values that depend on an unknown one are unknown too. */
+static int pass_over(struct maker *maker, int index, uint64_t needed)
+{
+    maker->causes[index] = cause_of(maker, needed);
+    maker->unknown |= UINT64_C(1) << index;
+    int status = loop(maker, index + 1);
+    maker->unknown &= ~(UINT64_C(1) << index);
+    return status;
 }
 
 static int loop(struct maker *maker, int index)
@@ -237,8 +317,13 @@ static int loop(struct maker *maker, int index)
     int status = VALKERN_OK;
     for (const struct range *range = maker->ranges[index]; range && !status; range = range->next) {
         int64_t parts[3] = {0, 0, 1};
-        for (int i = 0; i < 3 && range->parts[i] && !status; i++)
-            status = evaluate(maker, range->parts[i], index, &parts[i]);
+        uint64_t needed = 0;
+        for (int i = 0; i < 3 && range->parts[i] && !status && !needed; i++)
+            status = evaluate(maker, range->parts[i], index, &needed, &parts[i]);
+        if (!status && needed) {
+            status = pass_over(maker, index, needed);
+            continue;
+        }
         if (status)
             break;
         int64_t last = range->parts[1] ? parts[1] : parts[0];
@@ -258,16 +343,36 @@ static int loop(struct maker *maker, int index)
     return status;
 }
 
+static void take_cells(struct maker *maker)
+{
+    maker->unknown = 0;
+    for (int i = 0; i < maker->columns; i++) {
+        const struct vk_cell *cell = &maker->cells[i];
+        maker->values[i] =
+            i < maker->text_count ? !strcmp(cell->text, maker->texts[i]) : cell->value;
+        maker->unknown |= (uint64_t)(i >= maker->text_count && cell->problem) << i;
+        maker->causes[i] = i;
+    }
+}
+
 static int loop_over_table(struct maker *maker)
 {
     const struct vk_recipe *recipe = maker->recipe;
+    const char *names[VK_MAX_COLUMNS];
+    struct vk_columns wanted = {names, maker->columns, 0};
     struct vk_table_reader reader;
-    int status =
-        vk_table_open(&reader, recipe->table_name, recipe->table, maker->names, maker->columns);
-    while (!status && (status = vk_table_next(&reader, maker->values)) != VK_ABSENT) {
-        if (!status && (status = loop(maker, maker->columns)) == VALKERN_ERROR_SIZES)
-            vk_set_error("%s:%u: %s", recipe->table_name, reader.row_line, valkern_error());
+    for (int i = 0; i < maker->columns; i++) {
+        names[i] = i < maker->text_count ? maker->compared[i] : maker->names[i];
+        wanted.texts |= (uint64_t)(i < maker->text_count) << i;
+    }
+    int status = vk_table_open(&reader, recipe->table_name, recipe->table, wanted);
+    while (!status && (status = vk_table_next(&reader, maker->cells)) != VK_ABSENT) {
+        if (!status) {
+            take_cells(maker);
+            status = loop(maker, maker->columns);
+        }
         if (status == VALKERN_ERROR_SIZES) {
+            vk_table_blame_row(&reader);
             recipe->bad_row(recipe->context);
             status = visit(maker, 1);
         }
@@ -280,7 +385,9 @@ int vk_rows_make(struct vk_rows *rows, const struct vk_recipe *recipe, const cha
                  const char *const *sizes, int count)
 {
     struct maker maker = {.recipe = recipe, .rows = sizes ? rows : NULL};
-    int status = recipe->table ? choose_columns(&maker, sizes, count) : VALKERN_OK;
+    int status = rewrite_conditions(&maker);
+    if (!status && recipe->table)
+        status = choose_columns(&maker, sizes, count);
     rows->width = count;
     if (!status && !(status = parse_recipe(&maker)) && sizes)
         status = match_sizes(&maker, kernel, sizes, count);

@@ -2,6 +2,7 @@
 #include "cli/table.h"
 
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -9,6 +10,8 @@
 #include "store/tree.h"
 
 enum { HEADER_WITHIN = 200 };
+
+static const char not_whole[] = "it is not a whole number";
 
 static size_t cell_count(const struct vk_table_reader *reader)
 {
@@ -102,10 +105,10 @@ static int find_column(const struct vk_table_reader *reader, const char *name, s
 
 static bool is_repeated_header(const struct vk_table_reader *reader)
 {
-    for (int i = 0; i < reader->wanted_count; i++)
-        if (strcasecmp(cell_at(reader, reader->columns[i]), reader->wanted[i]) != 0)
+    for (int i = 0; i < reader->wanted.count; i++)
+        if (strcasecmp(cell_at(reader, reader->columns[i]), reader->wanted.names[i]) != 0)
             return false;
-    return reader->wanted_count > 0;
+    return reader->wanted.count > 0;
 }
 
 /* Goes to the next row that is not empty, a comment, a rule or the header again. */
@@ -127,37 +130,43 @@ static bool next_data(struct vk_table_reader *reader)
     return false;
 }
 
-static const char *read_number(const char *cell, int *value)
+struct vk_cell vk_cell_of_number(const char *text, double number)
 {
-    char plain[48];
+    if (number < INT_MIN || number > INT_MAX)
+        return (struct vk_cell){text, "it is too large for an int"};
+    if (isnan(number) || number != (int)number)
+        return (struct vk_cell){text, not_whole};
+    return (struct vk_cell){text, NULL, (int)number};
+}
+
+struct vk_cell vk_cell_of_text(const char *text)
+{
+    char plain[48], *end;
     size_t length = 0;
-    cell += *cell == '\'';
+    const char *cell = text + (*text == '\'');
     if (!*cell)
-        return "it is empty";
+        return (struct vk_cell){text, "it is empty"};
+    if (!strcasecmp(cell, "true") || !strcasecmp(cell, "false"))
+        return (struct vk_cell){text, NULL, strlen(cell) == strlen("true")};
     for (const char *at = cell; *at; at++) {
         bool thousands =
             at > cell && at[-1] >= '0' && at[-1] <= '9' && strspn(at + 1, "0123456789") == 3;
         if (thousands && (*at == '.' || *at == ',') && !strpbrk(at, "eE"))
-            return "it is ambiguous, since that mark may stand for thousands or for decimals; "
-                   "write the number without it";
+            return (struct vk_cell){
+                text, "it is ambiguous, since that mark may stand for thousands or for decimals; "
+                      "write the number without it"};
         if (thousands && strchr(" '_", *at))
             continue;
         if (length + 1 == sizeof plain || !strchr("0123456789+-.,eE", *at))
-            return "it is not a whole number";
+            return (struct vk_cell){text, not_whole};
         plain[length++] = (char)(*at == ',' ? '.' : *at);
     }
     plain[length] = 0;
-    char *end;
     double number = strtod(plain, &end);
-    if (!*end && (number < INT_MIN || number > INT_MAX))
-        return "it is too large for an int";
-    if (*end || number != (int)number)
-        return "it is not a whole number";
-    *value = (int)number;
-    return NULL;
+    return *end ? (struct vk_cell){text, not_whole} : vk_cell_of_number(text, number);
 }
 
-static int read_values(const struct vk_table_reader *reader, int *values)
+static int read_cells(const struct vk_table_reader *reader, struct vk_cell *cells)
 {
     size_t filled = cell_count(reader);
     if (reader->cells.failed || reader->offsets.failed)
@@ -165,23 +174,44 @@ static int read_values(const struct vk_table_reader *reader, int *values)
     while (filled > reader->width && !*cell_at(reader, filled - 1))
         filled--;
     if (filled > reader->width || (reader->delimiter == ' ' && filled < reader->width))
-        return vk_fail(
-            VALKERN_ERROR_SIZES,
-            "%s:%u: the row has %zu cells and the header %zu, so it is unclear which is which",
-            reader->name, reader->row_line, filled, reader->width);
-    for (int i = 0; i < reader->wanted_count; i++) {
-        const char *cell = cell_at(reader, reader->columns[i]),
-                   *problem = read_number(cell, &values[i]);
-        if (problem)
-            return vk_fail(VALKERN_ERROR_SIZES, "%s:%u: %s cannot be '%.60s': %s", reader->name,
-                           reader->row_line, reader->wanted[i], cell, problem);
-    }
+        return vk_fail(VALKERN_ERROR_SIZES,
+                       "the row has %zu cells and the header %zu, so it is unclear which is which",
+                       filled, reader->width);
+    for (int i = 0; i < reader->wanted.count; i++)
+        cells[i] = vk_cell_of_text(cell_at(reader, reader->columns[i]));
     return VALKERN_OK;
 }
 
-int vk_table_next(struct vk_table_reader *reader, int *values)
+int vk_table_next(struct vk_table_reader *reader, struct vk_cell *cells)
 {
-    return next_data(reader) ? read_values(reader, values) : VK_ABSENT;
+    if (reader->is_json)
+        return vk_json_table_next(reader, cells);
+    return next_data(reader) ? read_cells(reader, cells) : VK_ABSENT;
+}
+
+void vk_table_blame_row(const struct vk_table_reader *reader)
+{
+    if (reader->row_line)
+        vk_set_error("%s:%u: %s", reader->name, reader->row_line, valkern_error());
+    else
+        vk_set_error("%s: row %zu: %s", reader->name, reader->row, valkern_error());
+}
+
+/* Whether the row has numbers where they are wanted, but for some that it may lack. */
+static bool has_numbers(const struct vk_table_reader *reader)
+{
+    struct vk_cell cells[VK_MAX_COLUMNS];
+    int numbers = 0, empty = 0;
+    if (read_cells(reader, cells))
+        return false;
+    for (int i = 0; i < reader->wanted.count; i++) {
+        if (reader->wanted.texts >> i & 1)
+            continue;
+        if (cells[i].problem && *cells[i].text)
+            return false;
+        ++*(cells[i].problem ? &empty : &numbers);
+    }
+    return numbers || !empty;
 }
 
 struct place {
@@ -200,8 +230,8 @@ static int read_header(struct vk_table_reader *reader, struct place place)
     reader->delimiter = place.delimiter;
     read_row(reader);
     reader->width = cell_count(reader);
-    for (int i = 0; i < reader->wanted_count; i++)
-        found += find_column(reader, reader->wanted[i], &reader->columns[i]) > 0;
+    for (int i = 0; i < reader->wanted.count; i++)
+        found += find_column(reader, reader->wanted.names[i], &reader->columns[i]) > 0;
     return found;
 }
 
@@ -212,29 +242,40 @@ static int refuse_header(struct vk_table_reader *reader)
     for (size_t i = 0; i < cell_count(reader) && has.size < 500; i++)
         vk_buf_join(&has, ", ", cell_at(reader, i));
     int status = VALKERN_OK;
-    for (int i = 0; i < reader->wanted_count && !status; i++) {
-        int count = find_column(reader, reader->wanted[i], &column);
+    for (int i = 0; i < reader->wanted.count && !status; i++) {
+        int count = find_column(reader, reader->wanted.names[i], &column);
         if (count != 1)
             status = vk_fail(VALKERN_ERROR_ARGUMENT,
                              "%s:%u: the header has %s column named %s; it has: %.600s",
                              reader->name, reader->row_line, count ? "more than one" : "no",
-                             reader->wanted[i], vk_buf_text(&has));
+                             reader->wanted.names[i], vk_buf_text(&has));
     }
     vk_buf_free(&has);
     return status;
 }
 
+/* A title may start with a bracket too, but not go on like this. */
+static bool is_json(const char *text)
+{
+    if (!*(text += strspn(text, " \t\n")))
+        return false;
+    char next = text[1 + strspn(text + 1, " \t\n")];
+    return *text == '{' ? strchr("\"'}", next) != NULL : *text == '[' && strchr("{[]", next);
+}
+
 /* A title may hold the columns' names too, so a line with numbers under it is preferred; then the
  * earliest line, and the delimiter that gives most cells. */
 int vk_table_open(struct vk_table_reader *reader, const char *name, const char *text,
-                  const char *const *wanted, int count)
+                  struct vk_columns wanted)
 {
-    *reader = (struct vk_table_reader){.name = name, .wanted = wanted, .wanted_count = count};
+    *reader = (struct vk_table_reader){.name = name, .wanted = wanted, .is_json = is_json(text)};
     struct place best = {text, 0, ','}, place = best;
-    int best_score = -1, values[VK_MAX_COLUMNS];
+    int best_score = -1, count = wanted.count;
     size_t best_width = 0;
     if (!text[strspn(text, " \t\n")])
         return vk_fail(VALKERN_ERROR_ARGUMENT, "%s is empty; a table needs a header", name);
+    if (reader->is_json)
+        return vk_json_table_open(reader, text);
     for (; *place.at && place.line < HEADER_WITHIN && best_score <= count;
          place.line++, place.at = strchr(place.at, '\n') + 1)
         for (const char *delimiter = ",;\t| "; *delimiter; delimiter++) {
@@ -243,7 +284,7 @@ int vk_table_open(struct vk_table_reader *reader, const char *name, const char *
             size_t width = *delimiter == ' ' ? 0 : reader->width;
             for (int tries = 0; score == count && tries < (width ? 3 : 1) && next_data(reader);
                  tries++)
-                score += !read_values(reader, values);
+                score += has_numbers(reader);
             /* Once a proper header is found, a later line is data, and only repeats it. */
             if (score > best_score + (best_score == count && best_width > 1) ||
                 (score == best_score && place.at == best.at && width > best_width)) {
@@ -260,4 +301,5 @@ void vk_table_close(struct vk_table_reader *reader)
 {
     vk_buf_free(&reader->cells);
     vk_buf_free(&reader->offsets);
+    vk_json_table_close(reader);
 }
