@@ -19,11 +19,14 @@
  * - Taking up a variant loads a module, and the driver makes that wait for every running kernel in
  *   the context. If your kernels wait on each other (NCCL, persistent kernels), call
  *   valkern_preload() and then valkern_hold().
- * - The two builds may differ in the last bits of floating-point results, unless the option
- *   --fmad=false is given. `policy=wait` always runs the same build.
- * - Each build has its own copy of a __device__ or __constant__ variable.
- * - A CUDA graph that captured a launch must not be launched after valkern_close().
- * - After fork(), the child may only call valkern_close() on an inherited handle.
+ * - The two builds' floating-point results can differ in the last bits, whatever the options: a
+ *   variant fuses and folds arithmetic on its sizes, such as rsqrtf(n), at compile time. For equal
+ *   bits in every run, use `policy=wait`, which runs only variants.
+ * - Each build has its own copy of a __device__ or __constant__ variable. Set them all with
+ *   valkern_kernel_set_global(). What a kernel itself writes there, only that build sees.
+ * - A CUDA graph that captured a launch must not be launched after the kernel's last release or
+ *   valkern_close().
+ * - After fork(), the child may only release inherited kernels and close an inherited handle.
  *
  * Conventions
  *
@@ -31,7 +34,8 @@
  * valkern_close(). A function that returns int returns a valkern_status, and on failure leaves a
  * message for valkern_error(). Strings and arrays are read during the call only. Lists end with
  * NULL, and a NULL list is empty. A struct that starts with `struct_size` may grow at its end:
- * initialize it with its _INIT macro. The library never aborts, exits or installs a signal handler.
+ * initialize it with its _INIT macro, and every later library takes it. The library never aborts,
+ * exits or installs a signal handler.
  */
 #ifndef VALKERN_H
 #define VALKERN_H
@@ -64,11 +68,14 @@ enum valkern_status {
 typedef struct valkern_cache valkern_cache;
 typedef struct valkern_kernel valkern_kernel;
 
-/* The types behind CUstream (and cudaStream_t), CUfunction, CUmodule and CUcontext. */
+/* The types behind CUstream (and cudaStream_t), CUfunction, CUmodule, CUcontext, CUgraph (and
+ * cudaGraph_t) and CUgraphExec (and cudaGraphExec_t). */
 struct CUstream_st;
 struct CUfunc_st;
 struct CUmod_st;
 struct CUctx_st;
+struct CUgraph_st;
+struct CUgraphExec_st;
 
 /* This thread's last failure, in full: a compile error carries the compiler's log. The text lasts
  * until the thread's next call into valkern. Never NULL. */
@@ -93,10 +100,13 @@ void valkern_close(valkern_cache *cache);
 /* ---- Creating kernels ----
  *
  * A kernel belongs to its cache. Creating one reads its sources, once, and gets its generic build
- * from a pack or the cache, or else waits for that one compile, whatever the policy.
+ * from a pack or the cache, or else waits for that one compile, whatever the policy. Creating a
+ * kernel that the handle already has, with the same sources, name and options, gives the same
+ * pointer and one more reference: they share their code, variables and counters.
  *
  * `options` are NVRTC's, such as "-DT=float", "-Iinclude" or "--fmad=false". "-arch=sm_90a" asks
- * for that target on GPUs of that number, and is ignored on others.
+ * for that target on GPUs of that number, and "-arch=sm_100f" on its whole family; no other code
+ * runs there. Other GPUs ignore it.
  *
  * Errors: FILE, SOURCE (with your file and line), COMPILER, NOT_FOUND, ARGUMENT. */
 
@@ -142,6 +152,20 @@ typedef struct valkern_spec {
 
 int valkern_kernel_create(valkern_cache *cache, const valkern_spec *spec, valkern_kernel **kernel);
 
+/* Creates `count` kernels side by side, so that on an empty cache it takes about as long as the
+ * slowest. A kernel that fails leaves NULL in its place, and the others are made. The status is
+ * that of the first failure, and the message tells of each. */
+int valkern_kernel_create_many(valkern_cache *cache, const valkern_spec *specs, size_t count,
+                               valkern_kernel **kernels);
+
+/* Gives up the reference that one creation gave. The last one frees the kernel and unloads its
+ * code, which waits for running kernels; under valkern_hold() that is put off until the hold ends.
+ * No other call may be using the kernel then, and no graph or valkern_call of it may be launched
+ * afterwards. NULL is ignored. Kernels that are not released last until valkern_close(). */
+int valkern_kernel_release(valkern_kernel *kernel);
+
+/* ---- Asking about a kernel ---- */
+
 /* The names of the kernel's sizes, in order. The list lasts as long as the kernel. */
 const char *const *valkern_kernel_sizes(const valkern_kernel *kernel);
 
@@ -173,12 +197,29 @@ typedef struct valkern_parameter {
     const void *reserved[4];
 } valkern_parameter;
 
+/* The parameters that a launch passes, in order. The list lasts as long as the kernel. It needs no
+ * GPU. An unmodified kernel's are those of any stored variant, or else of its fallback. With
+ * neither, a variant for made-up sizes is compiled, and the error is NO_BUILD if that cannot be. */
+int valkern_kernel_parameters(valkern_kernel *kernel, const valkern_parameter **list,
+                              size_t *count);
+
+/* ---- Variables in device code ---- */
+
+/* Sets a __constant__ or __device__ variable, such as "weights" or "fd::weights", in every build of
+ * the kernel that is or will be loaded in the current context. `data` is host memory, which is
+ * copied during the call, and `bytes` is the whole variable's size. The value takes effect in the
+ * order of `stream`, as after cudaMemcpyToSymbolAsync(): launches in other streams must wait for
+ * that one. In a capture, the graph sets it each time it runs. A wrong name or size is an ARGUMENT
+ * error that lists the variables. */
+int valkern_kernel_set_global(valkern_kernel *kernel, const char *name, const void *data,
+                              size_t bytes, struct CUstream_st *stream);
+
 /* ---- Launching ----
  *
  * `args` is as for cuLaunchKernel(): a pointer to each argument. The launch goes to the thread's
  * current context. A thread with none uses its stream's, or the primary context if just one GPU is
  * visible. A NULL stream is the legacy one, or the per-thread one if the calling code is compiled
- * that way. An empty grid launches nothing and succeeds.
+ * that way. An empty grid launches nothing and succeeds; with no grid at all, there is a warning.
  *
  * Errors: SIZES, NO_BUILD, DRIVER, ARGUMENT. Trouble with the cache, a pack or the compiler is only
  * a warning so long as some build can serve the launch. */
@@ -226,7 +267,8 @@ enum valkern_origin { VALKERN_FROM_PACK = 1, VALKERN_FROM_CACHE = 2, VALKERN_FRO
  * library allocates it, so it may grow. */
 typedef struct valkern_call {
     struct CUctx_st *context;
-    struct CUmod_st *module; /* for cuModuleGetGlobal(); with `function`, lasts until close */
+    struct CUmod_st
+        *module; /* for cuModuleGetGlobal(); with `function`, lasts as the kernel does */
     struct CUfunc_st *function;
     unsigned grid[3]; /* all 0 if neither the kernel nor the config gives one */
     unsigned block[3];
@@ -245,10 +287,25 @@ typedef struct valkern_call {
 
 /* Does all that valkern_launch_with() does, except launch. `stream` only tells the context and
  * whether a capture is under way. The call can be used many times: it points at the caller's
- * arguments, which may change, but for the sizes. Free it with valkern_call_free(). */
+ * arguments, which may change, but for the sizes. Free it with valkern_call_free().
+ *
+ * If the kernel has a variable that valkern_kernel_set_global() has not set, the program may write
+ * it through `module`. So this then waits for the variant, and the first use of another module
+ * gives a warning. */
 int valkern_resolve(valkern_kernel *kernel, const valkern_config *config,
                     struct CUstream_st *stream, void **args, valkern_call **call);
 void valkern_call_free(valkern_call *call);
+
+/* ---- Graphs ---- */
+
+/* A miss in a stream capture waits for its variant. With the setting capture=generic it captures
+ * the generic build instead, and this later moves those nodes of `exec` to the variants that are
+ * ready, which it loads unless valkern_hold() forbids that. `graph` is the one that `exec` was made
+ * from; it is not changed, and the moved nodes take their arguments from it. This waits for no
+ * compile, and `exec` may be running. Unless it is NULL, *pending gets the number of nodes whose
+ * variants may yet come. Nodes in a context that is neither current nor primary are left alone. */
+int valkern_graph_update(valkern_cache *cache, struct CUgraph_st *graph,
+                         struct CUgraphExec_st *exec, size_t *pending);
 
 /* ---- Controlling waits ---- */
 
@@ -256,11 +313,14 @@ void valkern_call_free(valkern_call *call);
  * the policy allows, loads the variants and the generic build, raises the stack limit, and launches
  * one kernel that does nothing, which sets up printf, assert and any heap that the builds use.
  * `sizes` holds `count` sets, one after another. NULL and 0 mean every set stored in the packs and
- * the cache. All sets are tried; the status is that of the first which no build can serve. */
+ * the cache. All sets are tried; the status is that of the first which no build can serve.
+ * Under a hold it loads nothing: what is left out is NO_BUILD with NULL, and otherwise a warning.
+ */
 int valkern_preload(valkern_kernel *kernel, const int *sizes, size_t count);
 
 /* While `on`, no launch loads code, raises the stack limit or waits for a compiler. It runs a build
- * that is already loaded, or fails with NO_BUILD. Compiles still go on in the background. */
+ * that is already loaded, or fails with NO_BUILD. Compiles still go on in the background. Ending
+ * the hold unloads the kernels released meanwhile, if any, which waits for running kernels. */
 int valkern_hold(valkern_cache *cache, int on);
 
 /* Waits until no compile is pending, so that the next launches run their variants. A negative
@@ -315,6 +375,8 @@ static inline struct CUstream_st *valkern_stream_(struct CUstream_st *stream)
     valkern_launch_checked(kernel, config, valkern_stream_(stream), __VA_ARGS__)
 #define valkern_resolve(kernel, config, stream, ...) \
     valkern_resolve(kernel, config, valkern_stream_(stream), __VA_ARGS__)
+#define valkern_kernel_set_global(kernel, name, data, bytes, stream) \
+    valkern_kernel_set_global(kernel, name, data, bytes, valkern_stream_(stream))
 #endif
 
 /* clang-format off */

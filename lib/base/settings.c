@@ -23,6 +23,7 @@ static const struct setting {
     {SETTING(cache, CACHE, PATH), 0, 0, NULL},
     {SETTING(packs, PACKS, PATH_LIST), 0, 0, NULL},
     {SETTING(policy, POLICY, CHOICE), 0, 0, "background, cached, wait, generic"},
+    {SETTING(capture, CAPTURE, CHOICE), 0, 0, "wait, generic"},
     {SETTING(record, RECORD, PATH), 0, 0, NULL},
     {SETTING(max_size, MAX_SIZE, BYTES), 256 << 10, INT64_MAX / 4, "256K or more, such as 4G"},
     {SETTING(max_variants, MAX_VARIANTS, NUMBER), 0, INT_MAX, "a whole number from 0"},

@@ -7,6 +7,7 @@
 #include "base/arena.h"
 
 enum vk_policy { VK_BACKGROUND, VK_CACHED, VK_WAIT, VK_GENERIC };
+enum vk_capture { VK_CAPTURE_WAIT, VK_CAPTURE_GENERIC };
 
 /* Paths are absolute, so a later chdir() changes nothing. NULL means the default. */
 struct vk_settings {
@@ -14,7 +15,7 @@ struct vk_settings {
     const char *cache, *nvrtc; /* or "none" */
     const char *packs, *record, *worker;
     uint64_t max_size, worker_memory;
-    int policy, log, check_bounds, max_variants;
+    int policy, capture, log, check_bounds, max_variants;
     int jobs; /* 0: the default */
     int compile_timeout;
 };

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/os.h"
+#include "cli/advice.h"
 #include "cli/progress.h"
 #include "cli/work.h"
 
@@ -27,14 +28,8 @@ static void finished(struct vk_job *job, const struct vk_reply *reply)
 static void submit(struct vk_work *work, struct slot *slot, struct vk_item item, sem_t *semaphore)
 {
     struct vk_query query = vk_item_query(work, item);
-    *slot = (struct slot){.item = item,
-                          .finished = semaphore,
-                          .job = {.definition = query.definition,
-                                  .variant = query.variant,
-                                  .constants = query.constants,
-                                  .arch = query.arch,
-                                  .generic = item.sizes ? &item.task->generics[item.arch] : NULL,
-                                  .finished = finished}};
+    *slot = (struct slot){.item = item, .finished = semaphore, .job = {.finished = finished}};
+    vk_job_describe(&slot->job, &query, &item.task->generics[item.arch]);
     vk_queue_submit(&work->base->queue, &slot->job, true);
 }
 
@@ -55,6 +50,7 @@ static int collect(struct vk_work *work, struct slot *slot)
         status = VALKERN_OK;
     } else if (!status && item.sizes) {
         ++*(job->compiled ? &work->compiled : &work->cached);
+        status = vk_advise(&work->base->log, &job->entry, work->block);
     } else if (!status) {
         if (!item.arch && job->message && *job->message)
             vk_log(&work->base->log, VALKERN_LOG_WARN, "compiling %s:\n%s", job->definition->name,
@@ -121,15 +117,15 @@ static int run(struct vk_work *work, const struct vk_buf *list)
     return status;
 }
 
-/* With no compiler, another toolchain's build counts. */
 static int note_if_missing(struct vk_work *work, struct vk_item item, void *list)
 {
     struct vk_query query = vk_item_query(work, item);
     struct vk_entry variant = {0};
-    query.toolchain = vk_queue_toolchain(&work->base->queue);
-    query.only_toolchain = query.toolchain != 0;
+
     int status = vk_item_find(work, item, VALKERN_FROM_CACHE, &query,
                               item.sizes ? &variant : &item.task->generics[item.arch]);
+    if (!status && variant.bytes.size)
+        status = vk_advise(&work->base->log, &variant, work->block);
     vk_entry_free(&variant);
     if (status != VK_ABSENT)
         return status;

@@ -12,7 +12,7 @@
 
 #include "base/os.h"
 #include "base/text.h"
-#include "launch/driver.h"
+#include "cuda/driver.h"
 
 volatile sig_atomic_t vk_interrupted;
 

@@ -3,9 +3,8 @@
 #ifndef VK_CLI_DEVICE_H
 #define VK_CLI_DEVICE_H
 
-#include "launch/driver.h"
+#include "cuda/driver.h"
 
-typedef unsigned long long vk_cu_pointer;
 typedef struct CUevent_st *vk_cu_event;
 
 #define VK_DEVICE_CALLS(X)                                                      \

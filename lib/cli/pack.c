@@ -91,6 +91,17 @@ static int select_kernels(struct vk_pack_plan *plan, struct selection *selection
     return status ? status : choose(selection, names);
 }
 
+static int compile_generic(struct vk_base *base, const struct vk_definition *definition,
+                           vk_arch arch)
+{
+    struct vk_job job = {.definition = definition, .arch = arch};
+    int status = vk_builder_can_compile(base, definition);
+    if (!status)
+        status = vk_queue_run(&base->queue, &job);
+    vk_job_clear(&job);
+    return status;
+}
+
 /* A program that got its generic build from a pack has put only variants into the cache. */
 static int complete_generics(struct vk_base *base, struct vk_db *db,
                              const struct vk_definition *definition)
@@ -108,7 +119,7 @@ static int complete_generics(struct vk_base *base, struct vk_db *db,
             (status = vk_db_find(
                  db, &(struct vk_query){.definition = definition, .arch = arch, .match = VK_EXACT},
                  &entry)) == VK_ABSENT)
-            status = vk_compile_generic(base, definition, arch, &entry, &(bool){false});
+            status = compile_generic(base, definition, arch);
     vk_entry_free(&entry);
     return status;
 }

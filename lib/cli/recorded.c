@@ -1,4 +1,4 @@
-/* Reading what programs recorded (lib/launch/record.c), and finding those kernels' sources again.
+/* Reading what programs recorded (lib/store/record.c), and finding those kernels' sources again.
  */
 #include <dirent.h>
 #include <errno.h>
@@ -10,7 +10,7 @@
 #include "base/os.h"
 #include "base/text.h"
 #include "cli/work.h"
-#include "launch/record.h"
+#include "store/record.h"
 
 struct kernel {
     struct kernel *next;
@@ -19,13 +19,16 @@ struct kernel {
     bool plain, check_bounds;
     struct vk_buf options, headers; /* of pointers */
     struct vk_buf launches;
+    struct vk_buf targets; /* the -arch of each creation, which is no part of the hash */
 };
 
 struct reader {
     struct vk_work *work;
     struct vk_arena arena;
     struct kernel *kernels;
-    struct kernel *described; /* whose description is being read; NULL if it is known already */
+    struct kernel *described; /* whose description is being read */
+    bool again;               /* and is known already, but for its target */
+    const char *waiting;      /* an option that needs the next */
     const char *const *files, *const *options;
 };
 
@@ -53,6 +56,16 @@ static struct kernel **link_to(struct reader *reader, struct vk_span hash)
     return link;
 }
 
+/* The option's value may be the next option. */
+static vk_arch target_in(struct reader *reader, const char *option)
+{
+    const char *list[] = {reader->waiting ? reader->waiting : option,
+                          reader->waiting ? option : NULL, NULL};
+    struct vk_options parsed;
+    reader->waiting = !reader->waiting && vk_option_takes_next(option) ? option : NULL;
+    return reader->waiting || vk_options_parse(&reader->arena, list, &parsed) ? 0 : parsed.target;
+}
+
 static int describe(struct reader *reader, struct vk_span key, const char *rest)
 {
     struct kernel *kernel = reader->described;
@@ -61,6 +74,11 @@ static int describe(struct reader *reader, struct vk_span key, const char *rest)
     const char *words[2];
     if (!(words[0] = take_word(reader, &rest)) || !(words[1] = take_word(reader, &rest)))
         return vk_no_memory();
+    vk_arch target = vk_span_is(key, "option") ? target_in(reader, words[0]) : 0;
+    if (target)
+        memcpy(kernel->targets.data + kernel->targets.size - sizeof target, &target, sizeof target);
+    if (reader->again)
+        return VALKERN_OK;
     const struct {
         const char *key, **first, **second;
     } fields[] = {{"kernel", &kernel->hash, &kernel->spec.name},
@@ -102,15 +120,19 @@ static int read_line(struct reader *reader, char *line)
         vk_buf_add(&(*link)->launches, rest + hash.size, strlen(rest + hash.size) + 1);
         return vk_buf_status(&(*link)->launches);
     }
-    if (known)
-        return VALKERN_OK;
-    struct kernel *kernel = reader->described = vk_arena_alloc(&reader->arena, sizeof *kernel);
+    struct kernel *kernel = known ? *link : vk_arena_alloc(&reader->arena, sizeof *kernel);
+    reader->described = kernel;
+    reader->again = known;
+    reader->waiting = NULL;
     int status = kernel ? describe(reader, key, rest) : vk_no_memory();
-    if (!status) {
+    if (status)
+        return status;
+    if (!known) {
         kernel->next = *link;
         *link = kernel;
     }
-    return status;
+    vk_buf_add(&kernel->targets, &(vk_arch){0}, sizeof(vk_arch));
+    return vk_buf_status(&kernel->targets);
 }
 
 static int read_text(struct reader *reader, const char *path, char *text)
@@ -249,36 +271,70 @@ static int load(struct reader *reader, const struct kernel *kernel, valkern_spec
     return status;
 }
 
-/* Two recorded revisions may have become one. */
+/* Two recorded revisions may have become one. A record does not say which target a launch was of,
+ * so each of a kernel's tasks gets them all. */
 static int add_task(struct reader *reader, const struct kernel *kernel,
                     struct vk_definition *definition)
 {
-    struct vk_task *task = reader->work->tasks;
-    while (task && !vk_span_equal(task->definition.identity, definition->identity))
-        task = task->next;
-    if (!task && (task = vk_work_add_task(reader->work))) {
-        task->definition = *definition;
-        *definition = (struct vk_definition){0};
-    }
-    if (task && task->definition.form != VK_FALLBACK)
-        vk_buf_add(&task->launches, kernel->launches.data, kernel->launches.size);
-    return task ? vk_buf_status(&task->launches) : vk_no_memory();
+    const struct vk_task *sibling = NULL;
+    struct vk_task *task;
+    bool known = false;
+    int status = VALKERN_OK;
+    struct vk_span launches =
+        definition->form == VK_FALLBACK ? vk_span_of("") : vk_buf_span(&kernel->launches);
+    for (task = reader->work->tasks; task && !status; task = task->next)
+        if (vk_span_equal(task->definition.identity, definition->identity)) {
+            known |= task->definition.options.target == definition->options.target;
+            vk_buf_add(&task->launches, launches.data, launches.size);
+            status = vk_buf_status(&task->launches);
+            sibling = task;
+        }
+    if (status || known)
+        return status;
+    if (!(task = vk_work_add_task(reader->work)))
+        return vk_no_memory();
+    task->definition = *definition;
+    *definition = (struct vk_definition){0};
+    launches = sibling ? vk_buf_span(&sibling->launches) : launches;
+    vk_buf_add(&task->launches, launches.data, launches.size);
+    return vk_buf_status(&task->launches);
 }
 
-static int add_tasks(struct reader *reader, struct kernel *kernel)
+static int add_loaded(struct reader *reader, const struct kernel *kernel, enum vk_form form,
+                      vk_arch target)
 {
-    struct vk_definition definition = {0}, fallback = {0};
-    int status = gather_options(reader, kernel);
-    if (!status &&
-        !(status = load(reader, kernel, kernel->spec, kernel->plain ? VK_UNMODIFIED : VK_DIALECT,
-                        kernel->hash, &definition)))
+    struct vk_definition definition = {0};
+    bool fallback = form == VK_FALLBACK;
+    int status = load(reader, kernel, fallback ? vk_fallback_spec(&kernel->spec) : kernel->spec,
+                      form, fallback ? kernel->fallback_hash : kernel->hash, &definition);
+    definition.options.target = target;
+    if (!status)
         status = add_task(reader, kernel, &definition);
-    if (!status && kernel->spec.fallback &&
-        !(status = load(reader, kernel, vk_fallback_spec(&kernel->spec), VK_FALLBACK,
-                        kernel->fallback_hash, &fallback)))
-        status = add_task(reader, kernel, &fallback);
     vk_definition_free(&definition);
-    vk_definition_free(&fallback);
+    return status;
+}
+
+/* One that was never launched still needs its generic build, to be created.  */
+static int add_kernel(struct reader *reader, struct kernel *kernel)
+{
+    const vk_arch *targets = (const void *)kernel->targets.data;
+    int status = gather_options(reader, kernel);
+    for (size_t i = 0, same; !status && i < kernel->targets.size / sizeof *targets; i++) {
+        for (same = 0; targets[same] != targets[i];)
+            same++;
+        if (same < i)
+            continue;
+        status = add_loaded(reader, kernel, kernel->plain ? VK_UNMODIFIED : VK_DIALECT, targets[i]);
+        if (!status && kernel->spec.fallback)
+            status = add_loaded(reader, kernel, VK_FALLBACK, targets[i]);
+    }
+    /* Its description may be the end of a record that was cut short. */
+    if (status && status != VALKERN_ERROR_MEMORY && !kernel->launches.size) {
+        vk_warn(&reader->work->base->log, kernel->hash, "unlaunched",
+                "%s was created and never launched, and is left out: %s", kernel->spec.name,
+                valkern_error());
+        return VALKERN_OK;
+    }
     return status;
 }
 
@@ -288,8 +344,9 @@ int vk_work_read_records(struct vk_work *work, const char *folder, const char *c
     struct reader reader = {.work = work, .files = files, .options = options};
     int status = read_folder(&reader, folder);
     for (struct kernel *kernel = reader.kernels; kernel; kernel = kernel->next) {
-        if (!status && kernel->launches.size)
-            status = add_tasks(&reader, kernel);
+        if (!status)
+            status = add_kernel(&reader, kernel);
+        vk_buf_free(&kernel->targets);
         vk_buf_free(&kernel->options);
         vk_buf_free(&kernel->headers);
         vk_buf_free(&kernel->launches);

@@ -8,7 +8,6 @@
 #include "base/os.h"
 #include "base/text.h"
 #include "cli/output.h"
-#include "kernel/plan.h"
 
 struct vk_task *vk_work_add_task(struct vk_work *work)
 {
@@ -24,7 +23,7 @@ void vk_work_free(struct vk_work *work)
         work->tasks = task->next;
         for (int i = 0; i < VK_MAX_ARCHS; i++) {
             vk_entry_free(&task->generics[i]);
-            vk_shape_free(&task->shapes[i]);
+            vk_interface_free(&task->interfaces[i]);
         }
         vk_definition_free(&task->definition);
         vk_buf_free(&task->rows.values);
@@ -62,6 +61,25 @@ void vk_work_report(const struct vk_work *work, bool json)
     puts("]}");
 }
 
+static vk_arch arch_of(const struct vk_work *work, const struct vk_task *task, int index)
+{
+    return vk_arch_wanted(task->definition.options.target, work->archs.list[index]);
+}
+
+/* A kernel that was recorded with and without -arch is two tasks, but one on the other GPUs. And
+ * the GPUs of a family share an `f` target. */
+static bool is_repeated(const struct vk_work *work, const struct vk_task *task, int index)
+{
+    for (const struct vk_task *other = work->tasks; other != task->next; other = other->next) {
+        if (!vk_hash_equal(other->definition.hash, task->definition.hash))
+            continue;
+        for (int i = 0; i < (other == task ? index : work->archs.count); i++)
+            if (arch_of(work, other, i) == arch_of(work, task, index))
+                return true;
+    }
+    return false;
+}
+
 /* Dealing sorted rows out in turn gives each shard its share of the large sizes too. */
 int vk_work_each(struct vk_work *work, bool generic,
                  int (*visit)(struct vk_work *, struct vk_item, void *), void *context)
@@ -70,6 +88,8 @@ int vk_work_each(struct vk_work *work, bool generic,
     size_t number = 0;
     for (struct vk_task *task = work->tasks; task; task = task->next)
         for (int arch = 0; arch < work->archs.count; arch++) {
+            if (is_repeated(work, task, arch))
+                continue;
             if (generic && task->definition.form != VK_UNMODIFIED && !status)
                 status = visit(work, (struct vk_item){task, NULL, arch}, context);
             for (size_t row = 0; !generic && row < task->rows.count && !status && !vk_interrupted;
@@ -100,15 +120,17 @@ static int add_launch(struct vk_task *task, const char *line)
 
 int vk_task_make_rows(struct vk_work *work, struct vk_task *task)
 {
-    int status = VALKERN_OK, count = task->definition.size_count;
-    task->size_names = task->definition.form == VK_UNMODIFIED ? task->definition.size_names : NULL;
-    for (int i = 0; i < work->archs.count && !status && task->definition.form == VK_DIALECT; i++)
-        if (task->generics[i].bytes.size &&
-            !(status =
-                  vk_shape_parse(&task->shapes[i], &task->definition, task->generics[i].notes))) {
-            task->size_names = task->shapes[i].names;
-            count = task->shapes[i].size_count;
+    int status = VALKERN_OK, count = 0;
+    for (int i = 0; i < work->archs.count && !status; i++) {
+        struct vk_interface *interface = &task->interfaces[i];
+        struct vk_outline outline = vk_outline_of(&task->generics[i]);
+        bool told = task->definition.form == VK_UNMODIFIED ||
+                    (task->definition.form == VK_DIALECT && task->generics[i].bytes.size);
+        if (told && !(status = vk_interface_read(interface, &task->definition, NULL, &outline))) {
+            task->size_names = interface->names;
+            count = interface->count;
         }
+    }
     if (status || !task->size_names)
         return status;
     /* With no sizes given at all, only the generic build is wanted. */
@@ -140,7 +162,7 @@ struct vk_query vk_item_query(const struct vk_work *work, struct vk_item item)
     return (struct vk_query){.definition = &item.task->definition,
                              .variant = item.sizes != NULL,
                              .constants = constants_of(item),
-                             .arch = work->archs.list[item.arch],
+                             .arch = arch_of(work, item.task, item.arch),
                              .match = VK_EXACT};
 }
 
@@ -154,27 +176,22 @@ struct vk_label vk_item_label(struct vk_item item)
 /* Fails if no GPU of the item's architecture could run these sizes. */
 static int check_sizes(const struct vk_work *work, struct vk_item item)
 {
-    const struct vk_shape *shape = &item.task->shapes[item.arch];
+    const struct vk_interface *interface = &item.task->interfaces[item.arch];
     vk_arch arch = work->archs.list[item.arch];
+    struct vk_arch_name name = vk_arch_name(arch);
     struct vk_constants constants = constants_of(item);
     struct vk_plan plan;
-    if (!shape->kernel)
-        return item.task->definition.form == VK_UNMODIFIED
-                   ? vk_definition_check_sizes(&item.task->definition, &constants)
-                   : VALKERN_OK;
-    int status = vk_plan_make(&plan, shape, &constants);
-    uint64_t need = plan.pool_bytes + item.task->generics[item.arch].resources.static_bytes;
-    if (status || !vk_shared_limit(arch) || need <= vk_shared_limit(arch))
-        return status;
-    return vk_fail(VALKERN_ERROR_NO_BUILD, "%s needs %s bytes of shared memory; %s allows %s",
-                   vk_item_label(item).text, vk_digits(need).text, vk_arch_name(arch).text,
-                   vk_digits(vk_shared_limit(arch)).text);
+    return interface->form
+               ? vk_interface_plan(interface, &constants,
+                                   (struct vk_shared_limit){vk_shared_limit(arch), name.text},
+                                   &plan)
+               : VALKERN_OK;
 }
 
 int vk_item_find(struct vk_work *work, struct vk_item item, int origin,
                  const struct vk_query *query, struct vk_entry *entry)
 {
-    int status = vk_store_find(&work->base->store, origin, query, entry);
+    int status = vk_builder_find(work->base, origin, query, false, entry);
     work->cached += !status && item.sizes;
     if (status != VK_ABSENT || !item.sizes || !check_sizes(work, item))
         return status;

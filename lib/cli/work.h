@@ -5,7 +5,6 @@
 #include "cli/cli.h"
 #include "cli/gpus.h"
 #include "cli/rows.h"
-#include "kernel/shape.h"
 
 struct vk_task {
     struct vk_task *next;
@@ -17,9 +16,9 @@ struct vk_task {
     const struct vk_recipe *recipe;
     struct vk_buf launches;
 
-    /* For each of the work's architectures; empty for an unmodified kernel. */
+    /* For each of the work's architectures. An unmodified kernel has no generic build here. */
     struct vk_entry generics[VK_MAX_ARCHS];
-    struct vk_shape shapes[VK_MAX_ARCHS];
+    struct vk_interface interfaces[VK_MAX_ARCHS];
     const char *const *size_names;
 };
 
@@ -35,6 +34,7 @@ struct vk_work {
     struct vk_task *tasks;
     struct vk_archs archs;
     size_t shard, shards;
+    const char *block;    /* --block, or NULL */
     struct vk_buf inputs; /* the tables and records that were read, each ending in a NUL */
 
     size_t compiled, cached, failed; /* variants */
@@ -54,7 +54,7 @@ void vk_work_report(const struct vk_work *work, bool json);
 int vk_work_each(struct vk_work *work, bool generic,
                  int (*visit)(struct vk_work *, struct vk_item, void *), void *context);
 
-/* Reads the shapes from the generic builds at hand, and makes the task's rows. */
+/* Reads the interfaces from the generic builds at hand, and makes the task's rows. */
 int vk_task_make_rows(struct vk_work *work, struct vk_task *task);
 
 struct vk_query vk_item_query(const struct vk_work *work, struct vk_item item);

@@ -26,6 +26,14 @@ static inline int vk_constant_int(const struct vk_constants *constants, int inde
 void vk_constants_to_ints(const struct vk_constants *constants, int *values);
 
 bool vk_constants_equal(const struct vk_constants *a, const struct vk_constants *b);
+/* For tables in memory; quick enough for a launch. */
+static inline uint32_t vk_constants_mix(const struct vk_constants *constants)
+{
+    uint64_t hash = 0;
+    for (int i = 0; i < constants->count; i++)
+        hash = (hash ^ hash >> 29 ^ constants->bits[i]) * UINT64_C(0x9e3779b97f4a7c15);
+    return (uint32_t)(hash >> 32);
+}
 /* Part of the stored keys (doc/formats.md). */
 uint64_t vk_constants_hash(const struct vk_constants *constants);
 

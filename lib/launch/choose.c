@@ -2,77 +2,38 @@
 #include "launch/choose.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
+#include <stdio.h>
 
 #include "base/text.h"
-#include "launch/generic.h"
+#include "cuda/stack.h"
+#include "launch/request.h"
 #include "store/explain.h"
 
-static int add_site(valkern_kernel *kernel, struct vk_context *context, struct vk_site **added)
+static int check_fit(const struct vk_site *site, const struct vk_variant *variant,
+                     const struct vk_demand *demand, const struct vk_choice *choice)
 {
-    const valkern_cache *cache = kernel->cache;
-    const struct vk_target *target;
-    int status = vk_target_get(kernel, context->arch,
-                               cache->base.settings.policy != VK_CACHED && !cache->held, &target);
-    if (status)
-        return status == VALKERN_ERROR_COMPILER ? VALKERN_ERROR_NO_BUILD : status;
-    struct vk_site *site = calloc(1, sizeof *site);
-    if (!site)
-        return vk_no_memory();
-    pthread_mutex_init(&site->lock, NULL);
-    site->kernel = kernel;
-    site->context = context;
-    site->context_id = context->id;
-    site->target = target;
-    site->shape = kernel->definition.form == VK_DIALECT ? &target->shape : NULL;
-    site->size_count = site->shape ? site->shape->size_count : kernel->definition.size_count;
-    for (int i = 0; i < site->size_count; i++)
-        site->size_from[i] =
-            site->shape
-                ? site->shape->size_params[i]
-                : (unsigned char)vk_name_index(kernel->size_names, kernel->size_count,
-                                               vk_span_of(kernel->definition.size_names[i]));
-    site->next = kernel->sites;
-    kernel->sites = *added = site;
-    return VALKERN_OK;
-}
-
-int vk_site_enter(valkern_kernel *kernel, vk_cu_stream stream, struct vk_site **site, bool *pushed)
-{
-    struct vk_context *context;
-    int status = vk_context_enter(&kernel->cache->contexts, stream, &context, pushed);
-    if (status || (*site = vk_site_find(kernel, context->id)))
-        return status;
-    pthread_mutex_lock(&kernel->lock);
-    if (!(*site = vk_site_find(kernel, context->id)))
-        status = add_site(kernel, context, site);
-    pthread_mutex_unlock(&kernel->lock);
-    return status;
-}
-
-static int check_fit(const struct vk_want *want, const struct vk_demand *demand,
-                     const struct vk_choice *choice)
-{
-    const struct vk_code *code = choice->code;
+    const struct vk_module *module = choice->module;
     uint64_t threads = vk_block_threads(demand->config);
-    if (choice->dynamic_bytes > code->dynamic_limit)
-        return vk_too_much_shared(want->site, want->plan.values,
-                                  choice->dynamic_bytes + code->resources.static_bytes);
-    if (threads > (uint64_t)code->max_threads)
+    if (choice->dynamic_bytes > module->dynamic_limit)
+        return vk_too_much_shared(vk_variant_label(variant),
+                                  choice->dynamic_bytes + module->resources.static_bytes,
+                                  vk_site_shared_limit(site));
+    if (threads > (uint64_t)module->max_threads)
         return vk_fail(VALKERN_ERROR_NO_BUILD,
                        "%s cannot run a block of %" PRIu64 " threads: with %u registers for "
-                       "each and its launch bounds, the most is %d",
-                       vk_site_label(want->site, want->plan.values).text, threads,
-                       code->resources.registers, code->max_threads);
+                       "each and its launch bounds%s, the most is %d",
+                       vk_variant_label(variant).text, threads, module->resources.registers,
+                       module->resources.block[0] ? " from VAL_BLOCK" : "", module->max_threads);
     return VALKERN_OK;
 }
 
 /* The driver grows the stack for a fixed frame at its first launch, which waits; for the generic
  * build's run-time arrays it does not, and the context would die. */
-static int secure_stack(const struct vk_want *want, uint64_t need, bool raise)
+static int secure_stack(const struct vk_site *site, const struct vk_variant *variant, uint64_t need,
+                        bool raise)
 {
-    struct vk_site *site = want->site;
-    bool held = site->kernel->cache->held;
+    valkern_cache *cache = site->kernel->cache;
+    bool held = cache->held;
     if (!need || (!raise && !held))
         return VALKERN_OK;
     size_t limit = vk_stack_limit();
@@ -82,104 +43,104 @@ static int secure_stack(const struct vk_want *want, uint64_t need, bool raise)
              : vk_stack_raise(site->context, need))
         return vk_fail(VALKERN_ERROR_NO_BUILD,
                        "%s needs %s bytes of stack for each thread, and the limit is %s; %s",
-                       vk_site_label(site, want->plan.values).text, vk_digits(need).text,
-                       vk_digits(limit).text, valkern_error());
-    vk_log(&site->kernel->cache->base.log, VALKERN_LOG_INFO,
-           "raised the stack limit to %s bytes for %s", vk_digits(need).text,
-           vk_site_label(site, want->plan.values).text);
+                       vk_variant_label(variant).text, vk_digits(need).text, vk_digits(limit).text,
+                       valkern_error());
+    vk_log(&cache->builder.log, VALKERN_LOG_INFO, "raised the stack limit to %s bytes for %s",
+           vk_digits(need).text, vk_variant_label(variant).text);
     return VALKERN_OK;
 }
 
-/* Returns VK_ABSENT, with choice->reason, if there is no variant. */
-static int try_variant(struct vk_want *want, const struct vk_demand *demand, bool needed,
-                       struct vk_choice *choice)
+int vk_try_variant(struct vk_site *site, struct vk_variant *variant, const struct vk_demand *demand,
+                   enum vk_urgency urgency, struct vk_choice *choice)
 {
-    int status =
-        vk_variant_get(want, needed ? VK_WAIT_FOR : VK_IF_READY, &choice->code, &choice->reason);
-    if (status == VALKERN_ERROR_MEMORY)
-        choice->reason = VK_NO_MEMORY_FOR_VARIANT;
-    if (status || !choice->code)
+    struct vk_loaded loaded;
+    int status = vk_load_variant(site, variant, urgency, &loaded);
+    *choice = (struct vk_choice){loaded.module, false, loaded.reason, loaded.coming, 0};
+    if (status || !choice->module)
         return status ? status : VK_ABSENT;
-    const struct vk_resources *resources = &choice->code->resources;
+    const struct vk_resources *resources = &choice->module->resources;
     choice->dynamic_bytes = vk_dynamic_bytes(demand->config->shared_bytes, resources->pool_bytes,
                                              resources->pool_align);
-    if (!(status = check_fit(want, demand, choice)))
-        status = secure_stack(want, resources->local_bytes, demand->preload);
+    status = check_fit(site, variant, demand, choice);
+    choice->coming = !status && site->kernel->cache->held;
+    if (!status)
+        status = secure_stack(site, variant, resources->local_bytes, demand->use == VK_TO_PRELOAD);
     choice->reason = status ? "the variant cannot run this block, shared memory or stack" : NULL;
     return status;
 }
 
-static bool has_generic(const struct vk_site *site)
+void vk_warn_of_misfit(const struct vk_site *site, const char *why)
 {
-    return site->target->entry.bytes.size && !site->kernel->fallback_differs;
+    valkern_kernel *kernel = site->kernel;
+    if (!atomic_exchange(&kernel->warned_of_fit, true))
+        vk_warn(&kernel->cache->builder.log, kernel->core.definition.name, "fit",
+                "%s; such launches run the generic build", why);
 }
 
-static int generic_dynamic_bytes(const struct vk_want *want, const valkern_config *config,
+static bool has_generic(const struct vk_site *site)
+{
+    return site->target->first && !site->kernel->core.fallback_differs;
+}
+
+static int generic_dynamic_bytes(const struct vk_variant *variant, const valkern_config *config,
                                  uint64_t *bytes)
 {
-    const struct vk_expr *expr = want->site->kernel->fallback_shared;
-    int64_t extra = 0;
+    uint64_t extra;
     const char *problem =
-        expr && config->sizes ? vk_expr_eval(expr, config->sizes, NULL, &extra) : NULL;
-    if (problem || extra < 0)
+        vk_interface_generic_shared(&variant->target->interface, config->sizes, &extra);
+    if (problem)
         return vk_fail(VALKERN_ERROR_SIZES, "%s: the fallback's shared bytes: %s",
-                       vk_site_label(want->site, want->plan.values).text,
-                       problem ? problem : "below zero");
-    *bytes = vk_dynamic_bytes(config->shared_bytes + (uint64_t)extra, want->plan.pool_bytes,
-                              want->plan.pool_align);
+                       vk_variant_label(variant).text, problem);
+    *bytes = vk_dynamic_bytes(config->shared_bytes + extra, variant->plan.pool_bytes,
+                              variant->plan.pool_align);
     return VALKERN_OK;
 }
 
-static uint64_t generic_stack(const struct vk_want *want)
+static uint64_t generic_stack(const struct vk_site *site, const struct vk_plan *plan)
 {
-    const struct vk_code *code = want->site->generic;
-    return want->plan.local_bytes +
-           (code ? code->resources : want->site->target->entry.resources).local_bytes;
+    const struct vk_module *module = site->generic;
+    return plan->local_bytes +
+           (module ? module->resources : site->target->first->entry.resources).local_bytes;
 }
 
 /* Whether the generic build could run this at no great cost, as far as is known without loading it.
  */
-static bool generic_is_ready(const struct vk_want *want, const struct vk_demand *demand)
+static bool generic_is_ready(const struct vk_site *site, const struct vk_variant *variant,
+                             const struct vk_demand *demand)
 {
-    const struct vk_site *site = want->site;
+    const struct vk_target *target = site->target;
     uint64_t dynamic = 0;
-    return has_generic(site) && !site->generic_failure &&
-           !generic_dynamic_bytes(want, demand->config, &dynamic) &&
-           dynamic + site->target->entry.resources.static_bytes <= site->context->shared_limit &&
-           (!want->plan.local_bytes || generic_stack(want) <= vk_stack_limit());
+    return has_generic(site) && (site->generic || !target->generic_failure) &&
+           !generic_dynamic_bytes(variant, demand->config, &dynamic) &&
+           dynamic + target->first->entry.resources.static_bytes <= site->context->shared_limit &&
+           (!variant->plan.local_bytes || generic_stack(site, &variant->plan) <= vk_stack_limit());
 }
 
-static int try_generic(struct vk_want *want, const struct vk_demand *demand,
-                       struct vk_choice *choice)
+static int try_generic(struct vk_site *site, const struct vk_variant *variant,
+                       const struct vk_demand *demand, struct vk_choice *choice)
 {
-    struct vk_site *site = want->site;
     if (!has_generic(site))
         return vk_fail(VALKERN_ERROR_NO_BUILD, "the kernel has no fallback that can be used");
-    if (!site->generic && site->kernel->cache->held)
-        return vk_fail(
-            VALKERN_ERROR_NO_BUILD,
-            "valkern_hold() forbids loading the generic build; call valkern_preload() first");
-    int status = generic_dynamic_bytes(want, demand->config, &choice->dynamic_bytes);
-    if (status || (status = vk_generic_get(site)))
+    int status = generic_dynamic_bytes(variant, demand->config, &choice->dynamic_bytes);
+    if (status || (status = vk_load_generic(site)))
         return status;
-    choice->code = site->generic;
+    choice->module = site->generic;
     choice->generic = true;
-    if ((status = check_fit(want, demand, choice)))
+    if ((status = check_fit(site, variant, demand, choice)))
         return status;
-    return secure_stack(want, generic_stack(want), want->plan.local_bytes || demand->preload);
+    return secure_stack(site, variant, generic_stack(site, &variant->plan),
+                        variant->plan.local_bytes || demand->use == VK_TO_PRELOAD);
 }
 
-static int no_build(const struct vk_want *want, const char *variant, const char *generic)
+static int no_build(const struct vk_variant *variant, const char *as_variant,
+                    const char *as_generic)
 {
-    struct vk_buf miss = {0};
-    struct vk_query query = {.definition = &want->site->kernel->definition,
-                             .variant = true,
-                             .constants = want->query.constants,
-                             .arch = want->site->target->arch};
-    struct vk_buf text = {0};
+    struct vk_target *target = variant->target;
+    struct vk_query query = vk_target_query(target, &variant->job.constants, NULL);
+    struct vk_buf text = {0}, miss = {0};
     vk_buf_printf(&text, "no build can run %s: %s\nAs for the generic build: %s",
-                  vk_site_label(want->site, want->plan.values).text, variant, generic);
-    if (vk_explain_miss(&want->site->kernel->cache->base.store, VALKERN_FROM_PACK, &query, &miss))
+                  vk_variant_label(variant).text, as_variant, as_generic);
+    if (vk_explain_miss(&target->kernel->builder->store, VALKERN_FROM_PACK, &query, &miss))
         vk_buf_printf(&text, "\nIn the packs, %s", vk_buf_text(&miss));
     int status = text.failed ? vk_no_memory() : vk_fail(VALKERN_ERROR_NO_BUILD, "%s", text.data);
     vk_buf_free(&text);
@@ -187,30 +148,57 @@ static int no_build(const struct vk_want *want, const char *variant, const char 
     return status;
 }
 
-int vk_choose(struct vk_want *want, const struct vk_demand *demand, struct vk_choice *choice)
+/* Whether the generic build would stay in use after the variant had come: in a graph that cannot be
+ * updated, or as the module whose variables the program writes. */
+static bool would_stick(struct vk_site *site, const struct vk_demand *demand)
 {
-    int policy = want->site->kernel->cache->base.settings.policy;
+    const struct vk_settings *settings = &site->kernel->cache->builder.settings;
+    bool updatable = settings->capture == VK_CAPTURE_GENERIC &&
+                     vk_interface_recoverable(site->interface) && !site->variables.in_graphs;
+    return settings->policy == VK_BACKGROUND &&
+           ((!updatable && vk_is_capturing(demand->stream)) ||
+            (demand->use == VK_TO_RESOLVE && vk_variables_unset(site)));
+}
+
+/* The variant is there, and the generic build can do what it cannot. */
+static int stand_in(struct vk_site *site, const struct vk_variant *variant,
+                    const struct vk_demand *demand, struct vk_choice *choice)
+{
+    char why[1024] = "";
+    if (!choice->coming && !site->kernel->warned_of_fit)
+        snprintf(why, sizeof why, "%s", valkern_error());
+    int status = try_generic(site, variant, demand, choice);
+    if (!status && *why)
+        vk_warn_of_misfit(site, why);
+    return status;
+}
+
+int vk_choose(struct vk_site *site, struct vk_variant *variant, const struct vk_demand *demand,
+              struct vk_choice *choice)
+{
+    int policy = site->kernel->cache->builder.settings.policy;
+    bool preload = demand->use == VK_TO_PRELOAD;
     *choice = (struct vk_choice){.reason = "policy=generic"};
     if (policy == VK_GENERIC)
-        return try_generic(want, demand, choice);
+        return try_generic(site, variant, demand, choice);
 
-    /* A graph would keep the generic build for good. */
-    bool needed = policy == VK_WAIT || demand->preload || !generic_is_ready(want, demand) ||
-                  (policy == VK_BACKGROUND && vk_is_capturing(demand->stream));
+    bool needed = policy == VK_WAIT || preload || !generic_is_ready(site, variant, demand) ||
+                  would_stick(site, demand);
     for (;; needed = true) {
-        int variant = try_variant(want, demand, needed, choice);
-        if (!variant || (variant == VALKERN_ERROR_MEMORY &&
-                         (demand->preload || !generic_is_ready(want, demand))))
-            return variant;
-        if (policy == VK_WAIT || (variant != VK_ABSENT && !has_generic(want->site)))
-            return variant == VK_ABSENT
-                       ? no_build(want, choice->reason, "policy=wait never runs it")
-                       : variant;
-        int status = try_generic(want, demand, choice);
-        if (status != VALKERN_ERROR_NO_BUILD || variant != VK_ABSENT)
+        int status =
+            vk_try_variant(site, variant, demand, needed ? VK_WAIT_FOR : VK_IF_READY, choice);
+        if (!status || (status == VALKERN_ERROR_MEMORY &&
+                        (preload || !generic_is_ready(site, variant, demand))))
+            return status;
+        if (status != VK_ABSENT)
+            return policy == VK_WAIT || !has_generic(site)
+                       ? status
+                       : stand_in(site, variant, demand, choice);
+        if (policy == VK_WAIT)
+            return no_build(variant, choice->reason, "policy=wait never runs it");
+        if ((status = try_generic(site, variant, demand, choice)) != VALKERN_ERROR_NO_BUILD)
             return status;
         if (needed)
-            return no_build(want, choice->reason, valkern_error());
-        choice->generic = false;
+            return no_build(variant, choice->reason, valkern_error());
     }
 }

@@ -1,134 +1,126 @@
-/* Doing ahead of time all that could make a launch wait, and forbidding such waits afterwards. */
-#include <stdlib.h>
+/* A preload starts all its compiles first, so that they run side by side, and then loads. */
+#include "launch/preload.h"
 
-#include "base/os.h"
+#include "build/samples.h"
+#include "cuda/stack.h"
+#include "cuda/warmup.h"
 #include "launch/choose.h"
-#include "launch/prime.h"
 
-/* Sets of sizes, each VALKERN_MAX_SIZES ints long, in the order of a key. */
-struct sets {
-    const struct vk_site *site;
-    struct vk_buf sizes;
+struct preload {
+    struct vk_site *site;
+    const int *sizes;     /* the caller's, or NULL for */
+    struct vk_buf stored; /* these struct vk_constants */
+    size_t count;
+    bool held_back; /* a hold has kept a build out */
 };
 
-static int note_stored(void *context, struct vk_entry *entry)
+static int acquire(const struct preload *preload, size_t index, struct vk_variant **variant)
 {
-    struct sets *sets = context;
-    if (vk_span_equal(entry->identity, sets->site->kernel->definition.identity) &&
-        entry->constants.count == sets->site->size_count &&
-        vk_arch_suits(entry->arch, sets->site->target->arch)) {
-        int set[VALKERN_MAX_SIZES] = {0};
-        vk_constants_to_ints(&entry->constants, set);
-        vk_buf_add(&sets->sizes, set, sizeof set);
-    }
-    return vk_buf_status(&sets->sizes);
+    const struct vk_interface *interface = preload->site->interface;
+    struct vk_constants constants =
+        preload->sizes
+            ? vk_interface_key(interface, preload->sizes + index * (size_t)interface->size_count)
+            : ((const struct vk_constants *)(const void *)preload->stored.data)[index];
+    return vk_site_variant(preload->site, &constants, variant);
 }
 
-static int gather(struct sets *sets, const int *sizes, size_t count)
+static void start_one(const struct preload *preload, size_t index)
 {
-    const struct vk_site *site = sets->site;
-    valkern_kernel *kernel = site->kernel;
-    struct vk_key key = vk_key_of_variants(kernel->definition.hash);
-    int status = VALKERN_OK;
-    for (int origin = VALKERN_FROM_PACK; !sizes && !status && origin <= VALKERN_FROM_CACHE;
-         origin++)
-        status = vk_store_each(&kernel->cache->base.store, origin, &key, VK_KEY_KERNEL, note_stored,
-                               sets);
-    for (; sizes && count; count--, sizes += kernel->size_count) {
-        int set[VALKERN_MAX_SIZES] = {0};
-        for (int i = 0; i < site->size_count; i++)
-            set[i] = sizes[site->shape ? i : site->size_from[i]];
-        vk_buf_add(&sets->sizes, set, sizeof set);
-    }
-    return status ? status : vk_buf_status(&sets->sizes);
+    struct vk_variant *variant;
+    struct vk_outcome outcome = {0};
+    if (acquire(preload, index, &variant))
+        return;
+    if (!vk_table_find(preload->site->table, &variant->job.constants))
+        vk_variant_get(variant, VK_START, &outcome);
+    vk_build_release(outcome.build);
+    vk_variant_release(variant);
 }
 
-/* The first pass only starts compiles, so that they run side by side. */
-static int preload_one(struct vk_site *site, const int *sizes, bool first_pass)
+static int load_one(struct preload *preload, size_t index)
 {
     static const valkern_config config = VALKERN_CONFIG_INIT;
-    struct vk_want *want;
-    struct vk_choice choice = {0};
-    int status = vk_want_acquire(site, sizes, &want);
+    struct vk_site *site = preload->site;
+    struct vk_variant *variant;
+    struct vk_choice choice;
+    int status = acquire(preload, index, &variant);
     if (status)
         return status;
-    status = first_pass ? vk_variant_get(want, VK_START, &choice.code, &choice.reason)
-                        : vk_choose(want, &(struct vk_demand){.config = &config, .preload = true},
-                                    &choice);
-    vk_want_release(want, !first_pass && !status && !choice.generic);
+    status = vk_choose(site, variant, &(struct vk_demand){&config, NULL, VK_TO_PRELOAD}, &choice);
+    preload->held_back |= (status || choice.generic) && choice.coming && site->kernel->cache->held;
+    /* A variable may yet be set in this variant's size, so that is for the launch to report. */
+    if (!status)
+        vk_variables_admit(site, choice.module, VK_TO_PRELOAD, &(bool){false});
+    vk_variant_release(variant);
     return status;
 }
 
-static int preload_generic(struct vk_site *site)
+static int load_generic(struct preload *preload)
 {
+    struct vk_site *site = preload->site;
     const valkern_cache *cache = site->kernel->cache;
-    if (cache->base.settings.policy == VK_WAIT || !site->target->entry.bytes.size || cache->held)
+    if (cache->builder.settings.policy == VK_WAIT || !site->target->first)
         return VALKERN_OK;
-    int status = vk_generic_get(site);
+    if (cache->held) {
+        preload->held_back |= !site->generic && !site->target->generic_failure;
+        return VALKERN_OK;
+    }
+    int status = vk_load_generic(site);
     if (!status)
         return vk_stack_raise(site->context, site->generic->resources.local_bytes);
     return status == VALKERN_ERROR_NO_BUILD ? VALKERN_OK : status; /* it has been warned of */
 }
 
-static int preload_at(struct vk_site *site, const int *sizes, size_t count)
+/* Tries them all, and fails as the first did. */
+static int load_all(struct preload *preload)
 {
-    struct sets sets = {.site = site};
-    struct vk_buf first_error = {0};
-    int status = gather(&sets, sizes, count), first = VALKERN_OK;
-    const int *all = (const void *)sets.sizes.data;
-    size_t total = sets.sizes.size / sizeof(int);
-    for (size_t at = 0; !status && at < total && vk_policy_compiles(site->kernel->cache);
-         at += VALKERN_MAX_SIZES)
-        preload_one(site, all + at, true);
-    if (!status)
-        status = preload_generic(site);
-    for (size_t at = 0; !status && at < total; at += VALKERN_MAX_SIZES) {
-        int outcome = preload_one(site, all + at, false);
+    struct vk_buf error = {0};
+    int first = VALKERN_OK;
+    for (size_t i = 0; i < preload->count; i++) {
+        int status = load_one(preload, i);
         /* What is merely stored may be for a GPU with more shared memory. */
-        if (outcome && !first && (sizes || outcome == VALKERN_ERROR_MEMORY)) {
-            first = outcome;
-            vk_buf_puts(&first_error, valkern_error());
+        if (status && !first && (preload->sizes || status == VALKERN_ERROR_MEMORY)) {
+            first = status;
+            vk_buf_puts(&error, valkern_error());
         }
     }
-    if (!status && !site->kernel->cache->held && vk_prime(site->context))
-        vk_warn(&site->kernel->cache->base.log, "preload", "prime",
+    valkern_cache *cache = preload->site->kernel->cache;
+    if (!cache->held && vk_warmup(preload->site->context))
+        vk_warn(&cache->builder.log, "preload", "warmup",
                 "the first launch of a kernel with printf, assert or malloc may still wait: %s",
                 valkern_error());
     if (first)
-        status = vk_fail(first, "%s", first_error.size ? first_error.data : "out of memory");
-    vk_buf_free(&first_error);
-    vk_buf_free(&sets.sizes);
-    return status;
+        vk_set_error("%s", error.size ? error.data : "out of memory");
+    vk_buf_free(&error);
+    return first;
 }
 
-int valkern_preload(valkern_kernel *kernel, const int *sizes, size_t count)
+/* Given sizes that the generic build can serve are no failure, but their caller should know. */
+static int report_hold(const struct preload *preload)
 {
-    struct vk_site *site;
-    bool pushed;
-    if (!kernel)
-        return vk_fail(VALKERN_ERROR_ARGUMENT, "the kernel is NULL");
-    if (!sizes && count)
-        return vk_fail(VALKERN_ERROR_ARGUMENT, "the sizes are missing, or are not whole sets");
-    int status = vk_site_enter(kernel, NULL, &site, &pushed);
-    if (!status)
-        status = preload_at(site, sizes, count);
-    vk_context_leave(pushed);
-    return status;
-}
-
-int valkern_hold(valkern_cache *cache, int on)
-{
-    if (!cache)
-        return vk_fail(VALKERN_ERROR_ARGUMENT, "the cache is NULL");
-    cache->held = on != 0;
+    struct vk_kernel *kernel = &preload->site->kernel->core;
+    vk_set_error("valkern_hold() forbids loading, so valkern_preload() left builds of %s out; "
+                 "preload before the hold",
+                 kernel->definition.name);
+    if (!preload->sizes)
+        return VALKERN_ERROR_NO_BUILD;
+    vk_warn(&kernel->builder->log, kernel->definition.name, "hold", "%s", valkern_error());
     return VALKERN_OK;
 }
 
-int valkern_wait(valkern_cache *cache, int timeout_ms)
+int vk_preload(struct vk_site *site, const int *sizes, size_t count)
 {
-    if (!cache)
-        return vk_fail(VALKERN_ERROR_ARGUMENT, "the cache is NULL");
-    if (vk_queue_wait(&cache->base.queue, NULL, timeout_ms * VK_MILLISECOND))
-        return VALKERN_OK;
-    return vk_fail(VALKERN_ERROR_TIMEOUT, "compiles are still pending after %d ms", timeout_ms);
+    struct preload preload = {.site = site, .sizes = sizes, .count = count};
+    int policy = site->kernel->cache->builder.settings.policy;
+    int status = sizes ? VALKERN_OK : vk_stored_constants(site->target, SIZE_MAX, &preload.stored);
+    if (!sizes)
+        preload.count = preload.stored.size / sizeof(struct vk_constants);
+    for (size_t i = 0;
+         !status && i < preload.count && (policy == VK_BACKGROUND || policy == VK_WAIT); i++)
+        start_one(&preload, i);
+    if (!status && !(status = load_generic(&preload)))
+        status = load_all(&preload);
+    if (!status && preload.held_back)
+        status = report_hold(&preload);
+    vk_buf_free(&preload.stored);
+    return status;
 }

@@ -128,3 +128,15 @@ bool image_kernel(const struct image *image, const char *symbol, struct image_ke
         kernel->max_threads = by_registers;
     return true;
 }
+
+bool image_variable(const struct image *image, const char *symbol, const char **start,
+                    size_t *bytes)
+{
+    const Elf64_Sym *found = image->ptx ? NULL : symbol_named(image, symbol, &(unsigned){0});
+    if (!found)
+        return false;
+    const Elf64_Shdr *home = &sections(image)[found->st_shndx];
+    *start = home->sh_type == SHT_NOBITS ? NULL : image->bytes + home->sh_offset + found->st_value;
+    *bytes = found->st_size;
+    return true;
+}

@@ -22,4 +22,8 @@ struct image_kernel {
 bool image_read(struct image *image, const char *bytes);
 bool image_kernel(const struct image *image, const char *symbol, struct image_kernel *kernel);
 
+/* A cubin's variable. `start` is NULL if it starts as zeros. */
+bool image_variable(const struct image *image, const char *symbol, const char **start,
+                    size_t *bytes);
+
 #endif

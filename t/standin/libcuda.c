@@ -5,54 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "image.h"
-#include "standin.h"
-
-enum {
-    INVALID_VALUE = 1,
-    OUT_OF_MEMORY = 2,
-    NO_DEVICE = 100,
-    INVALID_DEVICE = 101,
-    INVALID_IMAGE = 200,
-    INVALID_CONTEXT = 201,
-    NO_BINARY = 209,
-    INVALID_HANDLE = 400,
-    NOT_FOUND = 500,
-    DESTROYED = 709,
-    NOT_SUPPORTED = 801,
-    CAPTURE_UNSUPPORTED = 900
-};
-
-struct CUctx_st {
-    _Atomic unsigned long long id; /* 0 while it is not alive */
-    int device, references;
-    bool freed;
-    _Atomic size_t stack;
-};
-
-struct CUfunc_st {
-    struct CUmod_st *module;
-    char *symbol;
-    struct image_kernel kernel;
-    atomic_uint dynamic_limit;
-};
-
-struct CUmod_st {
-    struct CUmod_st *next,
-        **link; /* a list of all, so that those left to their context are no leak */
-    struct image image;
-    unsigned long long context_id;
-    struct CUfunc_st function;
-};
-
-struct CUstream_st {
-    vk_cu_context context;
-    atomic_bool capturing;
-};
+#include "inside.h"
 
 struct standin standin;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct CUctx_st contexts[64]; /* the primary ones first */
+static struct CUctx_st contexts[4096]; /* the primary ones first */
 static struct CUstream_st streams[64];
 static struct CUmod_st *modules;
 static int archs[8], device_count = -1;
@@ -76,6 +33,11 @@ static vk_cu_result check_alive(vk_cu_context context)
     if (context && context->freed)
         abort();
     return !context ? INVALID_CONTEXT : context->id ? 0 : DESTROYED;
+}
+
+vk_cu_result check_current(void)
+{
+    return check_alive(current);
 }
 
 static unsigned shared_limit(int device)
@@ -251,6 +213,7 @@ vk_cu_result cuThreadExchangeStreamCaptureMode(unsigned *mode)
 
 static void free_module(vk_cu_module module)
 {
+    free_blocks(&module->variables);
     free(module->image.bytes);
     free(module->function.symbol);
     free(module);
@@ -288,14 +251,33 @@ vk_cu_result cuModuleLoadData(vk_cu_module *loaded, const void *bytes)
     return 0;
 }
 
+static void unlist(vk_cu_module module)
+{
+    if ((*module->link = module->next))
+        module->next->link = module->link;
+}
+
+/* With the lock. */
+static void end_context(vk_cu_context context)
+{
+    for (vk_cu_module module = modules, next; module; module = next) {
+        next = module->next;
+        if (module->context_id == context->id) {
+            unlist(module);
+            free_module(module);
+        }
+    }
+    free_blocks(&context->allocations);
+    context->id = 0;
+}
+
 vk_cu_result cuModuleUnload(vk_cu_module module)
 {
     /* The real driver has freed a dead context's modules. */
     if (check_alive(current) || module->context_id != current->id)
         abort();
     pthread_mutex_lock(&lock);
-    if ((*module->link = module->next))
-        module->next->link = module->link;
+    unlist(module);
     pthread_mutex_unlock(&lock);
     free_module(module);
     standin.unloads++;
@@ -365,12 +347,22 @@ __attribute__((noinline)) static vk_cu_result check_launch(vk_cu_function functi
                                     stream,
                                     current,
                                     function->kernel.param_count};
-    size_t at = 0;
+    size_t at = 0, bytes = 0;
+    const char *watched =
+        standin.watched ? variable_of(function->module, standin.watched, &bytes) : NULL;
+    if (watched)
+        memcpy(&last->watched, watched, bytes < sizeof(int) ? bytes : sizeof(int));
     for (int i = 0; i < last->param_count && at + function->kernel.params[i] <= sizeof last->params;
          at += function->kernel.params[i++])
         memcpy(last->params + at, args[i], function->kernel.params[i]);
     standin.launches++;
     return 0;
+}
+
+vk_cu_result run_kernel(const struct vk_cu_kernel_node *node, vk_cu_stream stream)
+{
+    return check_launch(node->function, node->grid, node->block, node->shared_bytes, stream,
+                        node->args);
 }
 
 vk_cu_result cuLaunchKernel(vk_cu_function function, unsigned x, unsigned y, unsigned z,
@@ -379,9 +371,11 @@ vk_cu_result cuLaunchKernel(vk_cu_function function, unsigned x, unsigned y, uns
 {
     if (standin.no_op)
         return 0;
-    return extra ? NOT_SUPPORTED
-                 : check_launch(function, (unsigned[]){x, y, z}, (unsigned[]){width, height, deep},
-                                dynamic, stream, args);
+    struct vk_cu_kernel_node node = {function, {x, y, z}, {width, height, deep}, dynamic, args};
+    vk_cu_result result = extra ? NOT_SUPPORTED : run_kernel(&node, stream);
+    if (!result)
+        capture_kernel(stream, &node);
+    return result;
 }
 
 vk_cu_context standin_context(int device)
@@ -393,14 +387,38 @@ vk_cu_context standin_context(int device)
 
 void standin_destroy(vk_cu_context context)
 {
-    context->id = 0;
+    pthread_mutex_lock(&lock);
+    end_context(context);
+    pthread_mutex_unlock(&lock);
     context->freed = true;
     current = current == context ? NULL : current;
 }
 
 void standin_reset(int device)
 {
-    contexts[device].id = 0;
+    pthread_mutex_lock(&lock);
+    end_context(&contexts[device]);
+    pthread_mutex_unlock(&lock);
+}
+
+vk_cu_result cuStreamCreate(vk_cu_stream *stream, unsigned flags)
+{
+    if (check_alive(current) || flags != 1)
+        return INVALID_VALUE;
+    if ((*stream = calloc(1, sizeof **stream)))
+        (*stream)->context = current;
+    return *stream ? 0 : OUT_OF_MEMORY;
+}
+
+vk_cu_result cuStreamSynchronize(vk_cu_stream stream)
+{
+    return check_alive(stream->context);
+}
+
+vk_cu_result cuStreamDestroy_v2(vk_cu_stream stream)
+{
+    free(stream);
+    return 0;
 }
 
 vk_cu_stream standin_stream(void)
@@ -412,6 +430,8 @@ vk_cu_stream standin_stream(void)
 
 void standin_capture(vk_cu_stream stream, bool on)
 {
+    if (on)
+        stream->graph = new_graph();
     stream->capturing = on;
     captures += on ? 1 : -1;
 }

@@ -21,6 +21,7 @@ struct standin_launch {
     vk_cu_stream stream;
     vk_cu_context context;
     int param_count;
+    int watched;                /* the first int of the variable that standin.watched names */
     unsigned char params[4096]; /* the arguments' bytes, one after another */
 };
 
@@ -28,8 +29,9 @@ struct standin {
     atomic_int loads, unloads, launches, stack_raises;
     atomic_int spoiled_captures;
     atomic_int refused_loads;
-    bool full;  /* loads fail for want of device memory */
-    bool no_op; /* cuLaunchKernel returns at once, for benchmarks */
+    const char *watched; /* a variable's symbol, or NULL */
+    bool full;           /* loads fail for want of device memory */
+    bool no_op;          /* cuLaunchKernel returns at once, for benchmarks */
 };
 extern struct standin standin;
 
@@ -43,10 +45,19 @@ void standin_destroy(vk_cu_context context);
 void standin_reset(int device);
 /* A stream in the current context. */
 vk_cu_stream standin_stream(void);
+/* A captured launch is checked and shown as any other; a captured copy is only kept. */
 void standin_capture(vk_cu_stream stream, bool on);
+/* The stream's last capture. Graphs last until the program ends. */
+vk_cu_graph standin_graph(vk_cu_stream stream);
+/* A graph whose one node is a copy of `child`. */
+vk_cu_graph standin_nest(vk_cu_graph child);
+vk_cu_graph_exec standin_instantiate(vk_cu_graph graph);
+/* Makes its copies and launches, and calls `after`, unless that is NULL, after each launch. */
+vk_cu_result standin_replay(vk_cu_graph_exec exec, void (*after)(void));
 
 #define STANDIN_DECLARE(name, ...) vk_cu_result name(__VA_ARGS__);
 VK_DRIVER_CALLS(STANDIN_DECLARE)
+VK_DRIVER_EXTRAS(STANDIN_DECLARE)
 VK_DEVICE_CALLS(STANDIN_DECLARE)
 
 #endif

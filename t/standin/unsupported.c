@@ -1,4 +1,5 @@
-/* Memory and events, which the stand-in does not have. They exist so that vk_device_open() works.
+/* Waiting copies and events, which the stand-in does not have. They exist so that vk_device_open()
+ * works.
  */
 enum { NOT_SUPPORTED = 801 };
 
@@ -9,11 +10,10 @@ enum { NOT_SUPPORTED = 801 };
     }
 
 UNSUPPORTED(cuMemGetInfo_v2)
-UNSUPPORTED(cuMemAlloc_v2)
-UNSUPPORTED(cuMemFree_v2)
+
 UNSUPPORTED(cuMemcpyHtoD_v2)
 UNSUPPORTED(cuMemcpyDtoH_v2)
-UNSUPPORTED(cuMemcpyDtoDAsync_v2)
+
 UNSUPPORTED(cuEventCreate)
 UNSUPPORTED(cuEventDestroy_v2)
 UNSUPPORTED(cuEventRecord)

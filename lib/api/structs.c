@@ -1,0 +1,45 @@
+/* The first release's sizes, named by the member that each struct then ended with. */
+#include "api/structs.h"
+
+#include <string.h>
+
+#define END_OF(type, member) (offsetof(type, member) + sizeof(((type *)0)->member))
+
+static int check(size_t size, size_t first, size_t today, const char *name, const char *macro)
+{
+    if (size >= first && size <= today && size % sizeof(size_t) == 0)
+        return VALKERN_OK;
+    return vk_fail(VALKERN_ERROR_ARGUMENT,
+                   "the %s's struct_size is wrong (%zu): initialize it with %s%s", name, size,
+                   macro, size > today ? ", and use a library no older than valkern.h" : "");
+}
+
+int vk_take_spec(valkern_spec *spec, const valkern_spec *given)
+{
+    int status = check(given->struct_size, END_OF(valkern_spec, fallback_takes_sizes), sizeof *spec,
+                       "spec", "VALKERN_SPEC_INIT");
+    *spec = (valkern_spec){0};
+    memcpy(spec, given, status ? 0 : given->struct_size);
+    spec->struct_size = sizeof *spec;
+    return status;
+}
+
+int vk_take_config(valkern_config *config, const valkern_config *given)
+{
+    int status = check(given->struct_size, END_OF(valkern_config, shared_bytes), sizeof *config,
+                       "config", "VALKERN_CONFIG_INIT");
+    *config = (valkern_config){0};
+    memcpy(config, given, status ? 0 : given->struct_size);
+    config->struct_size = sizeof *config;
+    return status;
+}
+
+int vk_give_counters(valkern_counters *given, const valkern_counters *counters)
+{
+    size_t size = given->struct_size;
+    int status = check(size, END_OF(valkern_counters, troubles), sizeof *counters,
+                       "valkern_counters", "VALKERN_COUNTERS_INIT");
+    memcpy(given, counters, status ? 0 : size);
+    given->struct_size = size;
+    return status;
+}

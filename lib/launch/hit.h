@@ -1,0 +1,67 @@
+/* A launch or a resolve whose variant is loaded. It takes no lock, system call or string work, and
+ * a launch no allocation. Whatever is unusual, wrong or not, is left to vk_miss(). */
+#ifndef VK_LAUNCH_HIT_H
+#define VK_LAUNCH_HIT_H
+
+#include "launch/call.h"
+#include "launch/miss.h"
+
+/* False if the launch needs a closer look. */
+VK_INLINE bool vk_quick_geometry(const struct vk_launch *request, const struct vk_module *module,
+                                 struct vk_geometry *geometry)
+{
+    const struct vk_quotient *quick = &module->quick_grid;
+    if (!quick->divisor || vk_has_extents(request->config->grid))
+        return !vk_make_geometry(request, module->grid, module->grid_count, NULL,
+                                 module->resources.block, geometry);
+    uint64_t value = (uint64_t)vk_param_value(request->args[quick->param], quick->width);
+    uint64_t blocks = (value + quick->add) / quick->divisor;
+    vk_make_geometry(request, NULL, 0, NULL, module->resources.block, geometry);
+    geometry->grid[0] = (unsigned)blocks;
+    return !(value >> 62 | blocks >> 31);
+}
+
+VK_INLINE bool vk_quick_fit(const valkern_config *config, const struct vk_module *module,
+                            struct vk_geometry *geometry)
+{
+    geometry->dynamic_bytes = vk_dynamic_bytes(config->shared_bytes, module->resources.pool_bytes,
+                                               module->resources.pool_align);
+    return config->shared_bytes <= UINT32_MAX &&
+           (int64_t)geometry->dynamic_bytes <=
+               atomic_load_explicit(&module->quick_bytes, memory_order_acquire) &&
+           vk_block_threads(config) <= (uint64_t)module->max_threads;
+}
+
+VK_INLINE int vk_hit(struct vk_launch request)
+{
+    const struct vk_site *site;
+    const struct vk_module *module;
+    struct vk_constants constants;
+    struct vk_geometry geometry;
+    unsigned long long id;
+    if (request.kernel && atomic_load_explicit(&request.kernel->sites, memory_order_acquire) &&
+        !vk_cuda.cuCtxGetId(NULL, &id) && (site = vk_site_find(request.kernel, id)) &&
+        vk_read_constants(site->interface, &request, &constants) &&
+        (module =
+             vk_table_find(atomic_load_explicit(&site->table, memory_order_acquire), &constants)) &&
+        vk_args_match(&request, module->params, module->param_count) &&
+        vk_quick_geometry(&request, module, &geometry) &&
+        vk_quick_fit(request.config, module, &geometry)) {
+        if (request.call && module->resolved &&
+            (geometry.block[0] || !vk_has_extents(request.config->block)) &&
+            geometry.block[2] <= 64)
+            return vk_call_of_variant(site, module, &geometry, request.args, request.call);
+        if (!request.call && !vk_is_empty(&geometry) && geometry.block[0]) {
+            vk_cu_result result = vk_fire(module, &geometry, request.stream, request.args);
+            if (result)
+                return vk_launch_failed(site, &module->constants, result);
+            atomic_fetch_add_explicit(&vk_stripe_of(request.kernel)->variant, 1,
+                                      memory_order_relaxed);
+            return VALKERN_OK;
+        }
+    }
+    struct vk_launch copy = request; /* so that the hit keeps its own in registers */
+    return vk_miss(&copy);
+}
+
+#endif

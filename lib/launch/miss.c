@@ -1,0 +1,190 @@
+/* Checking a request, and serving it with the build that the policy chooses. */
+#include "launch/miss.h"
+
+#include <stdio.h>
+
+#include "launch/call.h"
+#include "launch/choose.h"
+
+int vk_launch_failed(const struct vk_site *site, const struct vk_constants *constants,
+                     vk_cu_result result)
+{
+    char doing[sizeof(struct vk_label) + 16];
+    snprintf(doing, sizeof doing, "launching %s",
+             vk_interface_label(site->interface, constants).text);
+    return vk_driver_check(result, doing);
+}
+
+static int check_args(const struct vk_interface *interface, const struct vk_launch *request,
+                      const unsigned *params, int count)
+{
+    const char *kernel = interface->definition->name;
+    if (request->arg_sizes && request->count != (size_t)count) {
+        const char *missing = request->count < (size_t)count
+                                  ? vk_interface_param_name(interface, (int)request->count)
+                                  : NULL;
+        return vk_fail(VALKERN_ERROR_ARGUMENT,
+                       "%s has %d parameters, but %zu arguments were given%s%s", kernel, count,
+                       request->count, missing ? "; the first one missing is " : "",
+                       missing ? missing : "");
+    }
+    for (int i = 0; request->arg_sizes && i < count; i++) {
+        const char *name = vk_interface_param_name(interface, i);
+        if (request->arg_sizes[i] != params[i])
+            return vk_fail(VALKERN_ERROR_ARGUMENT,
+                           "parameter %d of %s%s%s%s has %u bytes, but its argument has %zu", i + 1,
+                           kernel, name ? " (" : "", name ? name : "", name ? ")" : "", params[i],
+                           request->arg_sizes[i]);
+    }
+    if (count && !request->args)
+        return vk_fail(VALKERN_ERROR_ARGUMENT, "%s has parameters, but args is NULL", kernel);
+    for (int i = 0; i < count; i++)
+        if (!request->args[i])
+            return vk_fail(VALKERN_ERROR_ARGUMENT,
+                           "%s: args[%d] is NULL; each must point at its argument", kernel, i);
+    return VALKERN_OK;
+}
+
+/* All that can be refused before any build is at hand. */
+static int check_request(const struct vk_site *site, const struct vk_launch *request,
+                         struct vk_constants *constants)
+{
+    const valkern_config *config = request->config;
+    const struct vk_interface *interface = site->interface;
+    const char *kernel = interface->definition->name;
+    unsigned block[3];
+    int status = interface->param_count < 0
+                     ? VALKERN_OK
+                     : check_args(interface, request, interface->params, interface->param_count);
+    if (status)
+        return status;
+    if (!vk_read_constants(interface, request, constants))
+        return vk_fail(VALKERN_ERROR_ARGUMENT,
+                       "%s needs its sizes: pass them in valkern_config.sizes", kernel);
+    if (config->shared_bytes > UINT32_MAX)
+        return vk_too_much_shared(vk_interface_label(interface, constants), config->shared_bytes,
+                                  vk_site_shared_limit(site));
+    vk_take_extents(block, config->block);
+    if (vk_has_extents(config->block) && !block[0])
+        return vk_fail(VALKERN_ERROR_ARGUMENT, "%s: a block has at least one thread", kernel);
+    return vk_block_check(block, VALKERN_ERROR_ARGUMENT);
+}
+
+/* A grid of zeros has always been an empty launch, so it cannot become an error. */
+static int check_shape_given(const struct vk_site *site, const struct vk_launch *request,
+                             const struct vk_geometry *geometry)
+{
+    valkern_kernel *kernel = site->kernel;
+    const char *name = kernel->core.definition.name;
+    bool has_grid = site->interface->shape.grid || vk_has_extents(request->config->grid);
+    if (!geometry->block[0] || (!has_grid && !request->configured))
+        return vk_fail(VALKERN_ERROR_ARGUMENT,
+                       "%s has no %s: give the shape with valkern_launch_with()", name,
+                       geometry->block[0] ? "VAL_GRID" : "VAL_BLOCK");
+    if (!has_grid && !atomic_exchange(&kernel->warned_of_grid, true))
+        vk_warn(&kernel->cache->builder.log, name, "grid",
+                "%s has no VAL_GRID and its config has no grid, so nothing was launched; set "
+                "config.grid, with grid[1] = 1 if it may be empty",
+                name);
+    return VALKERN_OK;
+}
+
+static int plan_geometry(const struct vk_site *site, const struct vk_variant *variant,
+                         const struct vk_launch *request, struct vk_geometry *geometry)
+{
+    const struct vk_statement *grid = site->interface->shape.grid;
+    const char *problem =
+        vk_make_geometry(request, grid ? grid->exprs : NULL, grid ? grid->count : 0,
+                         variant->plan.values, variant->plan.block, geometry);
+    if (problem) {
+        vk_statement_fail(grid, vk_fail(0, "%s", problem));
+        return vk_fail(VALKERN_ERROR_SIZES, "%s: %s", vk_variant_label(variant).text,
+                       valkern_error());
+    }
+    return request->call ? VALKERN_OK : check_shape_given(site, request, geometry);
+}
+
+static int fire(struct vk_site *site, const struct vk_variant *variant,
+                const struct vk_launch *request, const struct vk_choice *choice,
+                const struct vk_geometry *geometry)
+{
+    void *completed[VK_MAX_PARAMS + 1], **args = request->args;
+    union vk_added added;
+    if (choice->generic && site->interface->added_count)
+        vk_generic_args(site, &variant->plan, request, &added, args = completed);
+    vk_cu_result result = vk_fire(choice->module, geometry, request->stream, args);
+    if (result)
+        return vk_launch_failed(site, &variant->job.constants, result);
+    struct vk_stripe *stripe = vk_stripe_of(site->kernel);
+    atomic_fetch_add_explicit(choice->generic ? &stripe->generic : &stripe->variant, 1,
+                              memory_order_relaxed);
+    return VALKERN_OK;
+}
+
+static int serve(struct vk_site *site, const struct vk_variant *variant,
+                 const struct vk_launch *request, const struct vk_choice *choice,
+                 struct vk_geometry *geometry)
+{
+    struct vk_module *module = choice->module;
+    int own = module->param_count - (choice->generic ? site->interface->added_count : 0);
+    bool late;
+    int status = vk_args_match(request, module->params, own)
+                     ? VALKERN_OK
+                     : check_args(site->interface, request, module->params, own);
+    if (status)
+        return status;
+    /* A variant may be for an older architecture, whose shape can differ. */
+    const char *problem = choice->generic
+                              ? NULL
+                              : vk_make_geometry(request, module->grid, module->grid_count, NULL,
+                                                 module->resources.block, geometry);
+    if (problem)
+        return vk_fail(VALKERN_ERROR_SIZES, "%s: VAL_GRID: %s", vk_variant_label(variant).text,
+                       problem);
+    geometry->dynamic_bytes = choice->dynamic_bytes;
+    if ((status = vk_module_allow(module, choice->dynamic_bytes)) ||
+        (status = vk_variables_admit(site, module, request->call ? VK_TO_RESOLVE : VK_TO_LAUNCH,
+                                     &late)) ||
+        (late && (status = vk_variables_fetch(site, module, request->stream))))
+        return status;
+    if (request->call) {
+        module->resolved = true;
+        return choice->generic
+                   ? vk_call_of_generic(site, &variant->plan, geometry, request, choice->reason)
+                   : vk_call_of_variant(site, module, geometry, request->args, request->call);
+    }
+    status = fire(site, variant, request, choice, geometry);
+    return !status && late ? vk_variables_return(site, module, request->stream) : status;
+}
+
+static int miss_at(struct vk_site *site, const struct vk_launch *request)
+{
+    struct vk_demand demand = {request->config, request->stream,
+                               request->call ? VK_TO_RESOLVE : VK_TO_LAUNCH};
+    struct vk_constants constants;
+    struct vk_variant *variant;
+    struct vk_geometry geometry;
+    struct vk_choice choice;
+    int status = check_request(site, request, &constants);
+    if (status || (status = vk_site_variant(site, &constants, &variant)))
+        return status;
+    if (!(status = plan_geometry(site, variant, request, &geometry)) &&
+        (request->call || !vk_is_empty(&geometry)) &&
+        !(status = vk_choose(site, variant, &demand, &choice)))
+        status = serve(site, variant, request, &choice, &geometry);
+    vk_variant_release(variant);
+    return status;
+}
+
+int vk_miss(const struct vk_launch *request)
+{
+    struct vk_site *site;
+    bool pushed;
+    if (!request->kernel)
+        return vk_fail(VALKERN_ERROR_ARGUMENT, "the kernel is NULL");
+    int status = vk_site_enter(request->kernel, request->stream, &site, &pushed);
+    if (!status)
+        status = miss_at(site, request);
+    vk_context_leave(pushed);
+    return status;
+}

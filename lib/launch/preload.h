@@ -1,0 +1,10 @@
+/* Doing ahead of time all that could make a launch wait. */
+#ifndef VK_LAUNCH_PRELOAD_H
+#define VK_LAUNCH_PRELOAD_H
+
+#include "launch/site.h"
+
+/* As valkern_preload(), with the site's context current. */
+int vk_preload(struct vk_site *site, const int *sizes, size_t count);
+
+#endif
