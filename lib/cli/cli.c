@@ -193,6 +193,7 @@ int vk_run(const struct vk_command *command, const char *const *argv)
     int code = vk_exit(status);
     if (!status) {
         base.queue.driver_version = vk_driver_version;
+        base.store.driver_version = vk_driver_version;
         code = command->run(&base, &args);
         vk_base_close(&base);
     }
@@ -203,8 +204,9 @@ int vk_run(const struct vk_command *command, const char *const *argv)
 int vk_cli_open(struct vk_base *base, const char *pack, struct vk_cache_file *file)
 {
     vk_db_init(&file->db, AT_FDCWD, pack ? pack : "");
+    file->found_count = 0;
     if (pack) {
-        int status = vk_db_refresh(&file->db);
+        int status = vk_cache_file_read(file);
         return status == VK_ABSENT ? VALKERN_ERROR_FILE : status;
     }
     char folder[PATH_MAX];
@@ -213,7 +215,7 @@ int vk_cli_open(struct vk_base *base, const char *pack, struct vk_cache_file *fi
     /* Where locks do not work, nothing can be writing either. */
     if (!status && vk_folder_lock(file->db.folder, folder, false, 10 * VK_SECOND))
         vk_warn(&base->log, folder, "lock", "%s; reading it all the same", valkern_error());
-    return status ? status : vk_db_refresh(&file->db);
+    return status ? status : vk_cache_file_read(file);
 }
 
 int vk_cli_use_pack(struct vk_base *base, const char *pack)

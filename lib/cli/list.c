@@ -125,9 +125,6 @@ static int run(struct vk_base *base, const struct vk_args *args)
     if (args->word_count > 1)
         return vk_usage("list takes one pack at most");
     int status = vk_cli_open(base, args->words[0], &file);
-    file.found_count = 0;
-    if (!status || (status == VK_ABSENT && file.db.folder >= 0))
-        status = vk_cache_file_read(&file);
     bool readable = !status || status == VK_ABSENT;
     status = status == VK_ABSENT ? VALKERN_OK : status;
     for (size_t i = 0; readable && i < file.found_count && status <= 0; i++) {

@@ -102,24 +102,29 @@ static int compile_generic(struct vk_base *base, const struct vk_definition *def
     return status;
 }
 
+static int note_arch(void *used, struct vk_entry *entry)
+{
+    ((unsigned char *)used)[entry->arch / 8] |= (unsigned char)(1 << entry->arch % 8);
+    return VALKERN_OK;
+}
+
 /* A program that got its generic build from a pack has put only variants into the cache. */
-static int complete_generics(struct vk_base *base, struct vk_db *db,
+static int complete_generics(struct vk_base *base, struct vk_cache_file *file,
                              const struct vk_definition *definition)
 {
     struct vk_key prefix = vk_key_of_variants(definition->hash);
     unsigned char used[65536 / 8] = {0};
     struct vk_entry entry = {0};
-    int status = vk_db_refresh(db);
-    for (status = status ? status : vk_db_first(db, &prefix, VK_KEY_KERNEL); !status;
-         status = vk_db_next(db))
-        used[vk_key_arch(&db->key) / 8] |= (unsigned char)(1 << vk_key_arch(&db->key) % 8);
-    status = status == VK_ABSENT ? VALKERN_OK : status;
-    for (vk_arch arch = 0; arch < 8 * sizeof used && !status; arch++)
+    int status = VALKERN_OK;
+    for (size_t i = 0; i < file->found_count && !status; i++)
+        if (!(status = vk_db_refresh(&file->found[i])))
+            status = vk_db_each(&file->found[i], &prefix, VK_KEY_KERNEL, note_arch, used);
+    for (vk_arch arch = 0; arch < 8 * sizeof used && !status; arch++) {
+        struct vk_query query = {.definition = definition, .arch = arch, .match = VK_EXACT};
         if (used[arch / 8] >> arch % 8 & 1 &&
-            (status = vk_db_find(
-                 db, &(struct vk_query){.definition = definition, .arch = arch, .match = VK_EXACT},
-                 &entry)) == VK_ABSENT)
+            (status = vk_store_find(&base->store, VALKERN_FROM_CACHE, &query, &entry)) == VK_ABSENT)
             status = compile_generic(base, definition, arch);
+    }
     vk_entry_free(&entry);
     return status;
 }
@@ -129,8 +134,8 @@ static int pack_cache(struct vk_base *base, struct vk_pack_plan *plan, struct se
 {
     struct vk_cache_file file;
     int status = vk_cli_open(base, NULL, &file);
-    plan->inputs = &file.db;
-    plan->input_count = !status;
+    plan->inputs = file.found;
+    plan->input_count = file.found_count;
     plan->toolchain = vk_queue_toolchain(&base->queue);
     if (status == VK_ABSENT || !status)
         status = select_kernels(plan, selection, names);
@@ -138,12 +143,14 @@ static int pack_cache(struct vk_base *base, struct vk_pack_plan *plan, struct se
         vk_folder_unlock(file.db.folder);
         for (size_t i = 0; i < selection->count && !status; i++)
             if (selection->list[i].wanted && selection->list[i].definition.form == VK_DIALECT)
-                status = complete_generics(base, &file.db, &selection->list[i].definition);
+                status = complete_generics(base, &file, &selection->list[i].definition);
     }
     if (!status) {
         vk_cache_file_close(&file);
-        if (!(status = vk_cli_open(base, NULL, &file)))
-            status = vk_pack_write(plan);
+        status = vk_cli_open(base, NULL, &file);
+        plan->inputs = file.found;
+        plan->input_count = file.found_count;
+        status = status ? status : vk_pack_write(plan);
     }
     vk_cache_file_close(&file);
     plan->inputs = NULL;

@@ -37,8 +37,8 @@ static int run(struct vk_base *base, const struct vk_args *args)
     vk_folder_choose(base->settings.cache, &base->log, folder);
     if (!(status = vk_cache_file_open(&file, folder, false)) &&
         !(status = vk_cache_prune(&file, &prune)))
-        status = vk_db_refresh(&file.db);
-    uint64_t bytes = status ? 0 : (uint64_t)file.db.seen.st_size;
+        status = vk_cache_file_read(&file);
+    uint64_t bytes = status ? 0 : vk_cache_file_bytes(&file);
     vk_cache_file_close(&file);
     if (status && status != VK_ABSENT)
         return vk_exit(status);

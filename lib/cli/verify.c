@@ -69,8 +69,6 @@ static int verify(struct vk_base *base, const char *pack, bool json)
     struct vk_cache_file file;
     fputs(json ? "{\"damage\": [" : "", stdout);
     int status = vk_cli_open(base, pack, &file);
-    if (!status || (status == VK_ABSENT && file.db.folder >= 0))
-        status = vk_cache_file_read(&file);
     for (size_t i = 0; !status && i < file.found_count; i++)
         status = check_entries(&file.found[i], &report);
     if (!status && pack)
