@@ -56,7 +56,10 @@ include lib/source/local.am
 include lib/kernel/local.am
 include lib/store/local.am
 include lib/compile/local.am
+include lib/build/local.am
+include lib/cuda/local.am
 include lib/launch/local.am
+include lib/api/local.am
 include lib/worker/local.am
 include lib/cli/local.am
 include t/local.am

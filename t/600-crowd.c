@@ -142,6 +142,35 @@ static void overtake_a_reader(void)
     IS(bad, 0, "a reader whose pages are reused in the middle of a search finds its entry");
 }
 
+enum { WALKED = 150 };
+
+static int count_visit(void *visits, struct vk_entry *entry)
+{
+    if (entry->constants.bits[0] < WALKED)
+        ((int *)visits)[entry->constants.bits[0]]++;
+    return VALKERN_OK;
+}
+
+static void overtake_a_walk(void)
+{
+    int damaged = 0, wrong = 0;
+    for (overtaking = 0; overtaking < 100; overtaking++) {
+        struct vk_cache_file file;
+        int visits[WALKED] = {0};
+        rig_fill("growing", WALKED);
+        MUST(vk_cache_file_open(&file, "growing", false) || vk_db_refresh(&file.db));
+        reads_to_go = 3 * overtaking;
+        damaged += vk_db_each(&file.db, &(struct vk_key){.kind = VK_VARIANT_ENTRY}, VK_KEY_KIND,
+                              count_visit, visits) != VALKERN_OK;
+        reads_to_go = -1;
+        for (int i = 0; i < WALKED; i++)
+            wrong += visits[i] != 1;
+        vk_cache_file_close(&file);
+    }
+    IS(damaged, 0, "a walk whose pages are reused meets no damage");
+    IS(wrong, 0, "and visits each entry once");
+}
+
 static void open_twice(void)
 {
     valkern_cache *direct, *linked;
@@ -224,6 +253,7 @@ int main(void)
     }
     race_a_writer();
     overtake_a_reader();
+    overtake_a_walk();
     pin_ranks();
     open_twice();
     return rig_end();

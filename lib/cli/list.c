@@ -118,7 +118,7 @@ static void print_table(const struct line *lines, size_t count)
            count - variants, variants, vk_amount(cubins).text, vk_amount(stored).text);
 }
 
-static int run(struct vk_base *base, const struct vk_args *args)
+static int run(struct vk_builder *base, const struct vk_args *args)
 {
     struct listing listing = {.names = vk_flag_all(args, "--kernel")};
     struct vk_cache_file file;

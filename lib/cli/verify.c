@@ -63,7 +63,7 @@ static int check_entries(struct vk_db *db, struct report *report)
     return tracked ? note(report, vk_tree_check_free_list(&db->tree)) : VALKERN_OK;
 }
 
-static int verify(struct vk_base *base, const char *pack, bool json)
+static int verify(struct vk_builder *base, const char *pack, bool json)
 {
     struct report report = {.json = json};
     struct vk_cache_file file;
@@ -90,7 +90,7 @@ static int verify(struct vk_base *base, const char *pack, bool json)
     return status ? vk_exit(status) : report.problems ? VK_EXIT_FAILED : 0;
 }
 
-static int run(struct vk_base *base, const struct vk_args *args)
+static int run(struct vk_builder *base, const struct vk_args *args)
 {
     if (args->word_count > 1)
         return vk_usage("verify takes one pack at most");

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -154,23 +155,25 @@ static int lose(struct vk_process *process, int error)
     if (error == ENOMEM)
         return vk_no_memory();
     return vk_fail(VALKERN_ERROR_COMPILER, "the compile worker %s",
-                   error == EPIPE       ? "crashed or was killed"
-                   : error == EAGAIN    ? "stopped answering, and was killed"
-                   : error == ECANCELED ? "was left to finish alone"
-                                        : "sent something that is not a reply");
+                   error == EPIPE    ? "crashed or was killed"
+                   : error == EAGAIN ? "stopped answering, and was killed"
+
+                                     : "sent something that is not a reply");
 }
 
 /* Counts seconds in which this process ran, so that suspending a whole job is no time-out. */
-static int receive(struct vk_process *process, bool stoppable, struct vk_buf *frame)
+static int receive(struct vk_process *process, bool wakeable, struct vk_buf *frame)
 {
     struct pollfd fds[] = {{process->socket, POLLIN, 0},
-                           {stoppable ? process->stop : -1, POLLIN, 0}};
+                           {wakeable ? process->wake : -1, POLLIN, 0}};
     for (int silent = 0; silent < process->patience;) {
         if (poll(fds, 2, 1000) <= 0) {
             silent++;
             continue;
         }
-        int error = fds[1].revents ? ECANCELED : vk_frame_receive(process->socket, frame);
+        if (fds[1].revents && !eventfd_read(process->wake, &(eventfd_t){0}))
+            return EINTR;
+        int error = vk_frame_receive(process->socket, frame);
         if (error || frame->size)
             return error;
         silent = 0;
@@ -189,7 +192,7 @@ int vk_process_start(struct vk_process *process, const char *worker, const char 
     if (!error)
         error = process->socket < 0 || pair[1] < 0 ? EMFILE : spawn(worker, nvrtc, pair[1], &child);
     vk_close(&pair[1]);
-    *transient = error == EAGAIN || error == ENOMEM || error == EMFILE || error == ENFILE;
+    *transient = vk_is_shortage(error);
     if (error) {
         vk_process_release(process);
         return vk_fail(VALKERN_ERROR_COMPILER, "cannot start the compile worker %s: %s", worker,
@@ -230,5 +233,5 @@ int vk_process_send(struct vk_process *process, struct vk_span request)
 int vk_process_receive(struct vk_process *process, struct vk_buf *frame)
 {
     int error = receive(process, true, frame);
-    return error ? lose(process, error) : VALKERN_OK;
+    return error == EINTR ? VK_BUSY : error ? lose(process, error) : VALKERN_OK;
 }

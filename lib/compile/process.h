@@ -9,7 +9,7 @@
 
 struct vk_process {
     int socket;   /* -1 while there is no worker */
-    int stop;     /* a descriptor that becomes readable when waiting should end */
+    int wake;     /* an eventfd that interrupts the wait for a reply */
     int patience; /* seconds of silence after which the worker counts as hung */
     pid_t pid;
     bool died; /* after a failure: it went away, as opposed to hanging */
@@ -24,6 +24,7 @@ int vk_process_start(struct vk_process *process, const char *worker, const char 
 /* Lets go of a worker that has died while it was idle. */
 void vk_process_check(struct vk_process *process);
 int vk_process_send(struct vk_process *process, struct vk_span request);
+/* VK_BUSY if it was woken, and can be called again. */
 int vk_process_receive(struct vk_process *process, struct vk_buf *frame);
 
 /* Lets go of the worker. It finishes and commits what it has in hand, and exits. */

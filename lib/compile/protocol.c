@@ -21,9 +21,10 @@ enum {
     TIMEOUT,
     BATCH,
     OUTLINE,
-    VERBOSE
+    VERBOSE,
+    PACE
 };
-enum { OUTCOME = 1, MESSAGE, STORE_ERROR, ENTRY, ARCHS };
+enum { OUTCOME = 1, MESSAGE, STORE_ERROR, ENTRY, ARCHS, YIELDED, POSTPONED };
 
 void vk_request_encode(const struct vk_request *request, struct vk_buf *out)
 {
@@ -39,6 +40,7 @@ void vk_request_encode(const struct vk_request *request, struct vk_buf *out)
     vk_field_put_number(out, KEEP_SINCE, request->keep_since);
     vk_field_put_number(out, MEMORY, request->memory);
     vk_field_put_number(out, TIMEOUT, request->timeout);
+    vk_field_put_number(out, PACE, request->pace);
     vk_field_put_number(out, BATCH, request->batch);
     vk_field_put_number(out, OUTLINE, request->outline);
     vk_field_put_number(out, VERBOSE, request->verbose);
@@ -61,6 +63,7 @@ bool vk_request_decode(struct vk_request *request, struct vk_span frame)
         .keep_since = vk_field_number(vk_field_find(frame, KEEP_SINCE)),
         .memory = vk_field_number(vk_field_find(frame, MEMORY)),
         .timeout = (unsigned)vk_field_number(vk_field_find(frame, TIMEOUT)),
+        .pace = (enum vk_pace)(vk_field_number(vk_field_find(frame, PACE)) % VK_YIELD),
         .batch = vk_field_number(vk_field_find(frame, BATCH)) != 0};
     return vk_constants_read(&request->constants, sizes) && request->timeout;
 }
@@ -73,6 +76,8 @@ void vk_reply_encode(const struct vk_reply *reply, struct vk_buf *out)
     vk_field_put_text(out, MESSAGE, reply->message);
     vk_field_put_text(out, STORE_ERROR, reply->store_error);
     vk_field_put(out, ENTRY, reply->entry);
+    vk_field_put_number(out, POSTPONED, reply->postponed);
+    vk_field_put_number(out, YIELDED, reply->yielded);
     vk_field_put_list(out, ARCHS, reply->archs, (size_t)reply->arch_count);
 }
 
@@ -86,6 +91,8 @@ bool vk_reply_decode(struct vk_reply *reply, struct vk_span frame)
                                .compiled = outcome[1] != 0,
                                .rewrote = outcome[2] != 0,
                                .hopeless = outcome[3] != 0,
+                               .postponed = vk_field_number(vk_field_find(frame, POSTPONED)) != 0,
+                               .yielded = vk_field_number(vk_field_find(frame, YIELDED)) != 0,
                                .nvrtc_version = outcome[4],
                                .message = vk_field_text(vk_field_find(frame, MESSAGE)),
                                .store_error = vk_field_text(vk_field_find(frame, STORE_ERROR)),

@@ -1,6 +1,7 @@
 /* What a program and its worker say over their socket. A frame is a 32-bit length and that many
  * bytes of tagged fields. The worker first sends its process id. Then it answers each request with
- * one reply, and until then sends an empty frame every second, to show that it is alive. */
+ * one reply, and until then sends an empty frame every second, to show that it is alive.
+ * Meanwhile the program may send notices, which are frames of one byte. */
 #ifndef VK_COMPILE_PROTOCOL_H
 #define VK_COMPILE_PROTOCOL_H
 
@@ -9,6 +10,15 @@
 
 /* The worker's first argument. A worker of another release may serve only if this is the same. */
 #define VK_PROTOCOL "protocol-2"
+
+/* How a compile ranks among those of all processes that share the cache. As a notice, it changes
+ * that for a compile that has not begun. */
+enum vk_pace {
+    VK_IN_BACKGROUND,
+    VK_AWAITED, /* with all others of its program: it gets the next free core */
+    VK_URGENT,  /* it shares a core with background work rather than wait for that */
+    VK_YIELD    /* only a notice: give the request back rather than wait for anything */
+};
 
 struct vk_request {
     /* With no identity, it asks only about NVRTC. */
@@ -24,6 +34,7 @@ struct vk_request {
     const char *cache; /* NULL for none */
     uint64_t max_size, keep_since, memory;
     unsigned timeout;
+    enum vk_pace pace;
     bool batch; /* for the command line: use any core, and be patient with the cache's lock */
 
     struct vk_compiler_choice choice; /* not sent: the worker fills it in */
@@ -34,9 +45,11 @@ struct vk_reply {
     const char *message;     /* the error, or the compiler's warnings */
     const char *store_error; /* why the entry is not in the cache */
     struct vk_span entry;
-    bool compiled; /* and not found in the cache */
-    bool rewrote;  /* as in vk_commit */
-    bool hopeless; /* no request could succeed */
+    bool compiled;  /* and not found in the cache */
+    bool rewrote;   /* as in vk_commit */
+    bool hopeless;  /* no request could succeed */
+    bool postponed; /* the worker will go on trying to store it */
+    bool yielded;   /* nothing was done */
     unsigned nvrtc_version, archs[64];
     int arch_count;
 };

@@ -1,32 +1,21 @@
-/* The queue and its threads. */
+/* Which job runs when, and the threads that run them. */
 #include "compile/queue.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/os.h"
+#include "compile/feeder.h"
 
-enum { MOST_WAITING = 256, IDLE_SECONDS = 20 };
+/* An idle worker holds NVRTC's 100 MB. Those beyond the background's share leave sooner. */
+enum { MOST_WAITING = 256, IDLE_SECONDS = 20, SPARE_IDLE_SECONDS = 2 };
 
 static pthread_mutex_t open_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct vk_queue *open_queues;
-
-void vk_job_clear(struct vk_job *job)
-{
-    free(job->message);
-    job->message = NULL;
-    vk_entry_free(&job->entry);
-}
-
-int vk_job_fail(const struct vk_job *job)
-{
-    return vk_fail(job->status, "%s", job->message ? job->message : "out of memory");
-}
 
 /* A forked child has none of our threads, and must not wait for them. */
 static void forget_queues(void)
@@ -40,18 +29,25 @@ __attribute__((constructor)) static void watch_forks(void)
     pthread_atfork(NULL, NULL, forget_queues);
 }
 
+static void init_condition(pthread_cond_t *condition)
+{
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+}
+
 void vk_queue_init(struct vk_queue *queue, const struct vk_settings *settings,
                    struct vk_store *store, int jobs)
 {
-    pthread_condattr_t monotonic;
-    *queue = (struct vk_queue){
-        .settings = settings, .store = store, .jobs = jobs, .stop = -1, .owner = getpid()};
+    *queue = (struct vk_queue){.settings = settings,
+                               .store = store,
+                               .jobs = jobs,
+                               .urgent_end = &queue->urgent,
+                               .owner = getpid()};
     pthread_mutex_init(&queue->lock, NULL);
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&queue->work, &monotonic);
-    pthread_cond_init(&queue->progress, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    init_condition(&queue->progress);
     pthread_mutex_lock(&open_lock);
     queue->next_open = open_queues;
     open_queues = queue;
@@ -66,163 +62,42 @@ static bool wait_until(struct vk_queue *queue, pthread_cond_t *condition, int64_
     return pthread_cond_timedwait(condition, &queue->lock, &when) != ETIMEDOUT;
 }
 
-static void mark_broken(struct vk_queue *queue)
+/* The calling thread may be pinned to one core of those that the process has. */
+static bool get_cores(cpu_set_t *cores)
 {
-    snprintf(queue->broken, sizeof queue->broken, "%s", valkern_error());
+    cpu_set_t main;
+    if (sched_getaffinity(0, sizeof *cores, cores) != 0 ||
+        sched_getaffinity(getpid(), sizeof main, &main) != 0)
+        return false;
+    CPU_OR(cores, cores, &main);
+    return true;
 }
 
-unsigned vk_queue_toolchain(struct vk_queue *queue)
+static void count_cores(struct vk_queue *queue)
 {
-    pthread_mutex_lock(&queue->lock);
-    if (!queue->searched && vk_toolchain_find(&queue->toolchain, queue->settings->nvrtc,
-                                              queue->driver_version ? queue->driver_version() : 0))
-        mark_broken(queue);
-    queue->searched = true;
-    queue->store->toolkit = queue->toolchain.id ? queue->toolchain.include : NULL;
-    unsigned id = *queue->broken ? vk_fail(0U, "%s", queue->broken) : queue->toolchain.id;
-    pthread_mutex_unlock(&queue->lock);
-    return id;
+    cpu_set_t cores;
+    queue->cores = get_cores(&cores) ? CPU_COUNT(&cores) : vk_cores();
 }
 
-static void encode(struct vk_queue *queue, const struct vk_job *job, struct vk_buf *out)
+static bool is_capped(const struct vk_queue *queue)
 {
-    const struct vk_settings *settings = queue->settings;
-    struct vk_buf files = {0};
-    struct vk_request request = {.arch = job->arch,
-                                 .generic = !job->variant,
-                                 .outline = job->outline,
-                                 .verbose = job->verbose,
-                                 .constants = job->constants,
-                                 .max_size = settings->max_size,
-                                 .keep_since = queue->keep_since,
-                                 .memory = settings->worker_memory,
-                                 .timeout = (unsigned)settings->compile_timeout,
-                                 .batch = queue->batch};
-    if (job->definition) {
-        vk_definition_put_files(job->definition, true, &files);
-        request.identity = job->definition->identity;
-        request.files = vk_buf_span(&files);
-        request.cache = job->unsaved ? NULL : vk_store_folder(queue->store);
-    }
-
-    if (job->generic) {
-        request.notes = job->generic->notes;
-        request.static_bytes = job->generic->resources.static_bytes;
-    }
-    vk_request_encode(&request, out);
-    out->failed |= files.failed;
-    vk_buf_free(&files);
+    return queue->settings->jobs || queue->batch;
 }
 
-static int send_request(struct vk_queue *queue, struct vk_process *process, struct vk_span request,
-                        bool *hopeless)
+/* How many jobs that someone waits for may run at once. */
+static int width(const struct vk_queue *queue)
 {
-    char worker[PATH_MAX];
-    bool transient = false;
-    process->died = false;
-    if (!vk_queue_toolchain(queue))
-        return VALKERN_ERROR_COMPILER;
-    int status =
-        process->socket >= 0 ? VALKERN_OK : vk_worker_find(queue->settings->worker, worker);
-    if (!status && process->socket < 0) {
-        struct vk_buf compilers = {0};
-        vk_toolchain_list(&queue->toolchain, queue->settings->nvrtc,
-                          queue->driver_version ? queue->driver_version() : 0, &compilers);
-        transient = compilers.failed;
-        status = compilers.failed ? vk_no_memory()
-                                  : vk_process_start(process, worker, compilers.data, &transient);
-        vk_buf_free(&compilers);
-    }
-    *hopeless = status && !transient;
-    return status ? status : vk_process_send(process, request);
+    return is_capped(queue) || queue->cores < queue->jobs ? queue->jobs : queue->cores;
 }
 
-static void note_sent(struct vk_queue *queue)
+static enum vk_pace pace_of(const struct vk_queue *queue, const struct vk_job *job)
 {
-    pthread_mutex_lock(&queue->lock);
-    queue->unsent--;
-    pthread_cond_broadcast(&queue->progress);
-    pthread_mutex_unlock(&queue->lock);
-}
-
-/* A worker that dies gets one successor, since the cause may have nothing to do with this job. */
-static int exchange(struct vk_queue *queue, struct vk_process *process, const struct vk_job *job,
-                    struct vk_buf *frame, struct vk_reply *reply)
-{
-    struct vk_buf request = {0};
-    int status;
-    encode(queue, job, &request);
-    vk_process_check(process);
-    for (int tries = 0;; tries++) {
-        status = request.failed
-                     ? vk_no_memory()
-                     : send_request(queue, process, vk_buf_span(&request), &reply->hopeless);
-        if (!tries)
-            note_sent(queue);
-        if (!status)
-            status = vk_process_receive(process, frame);
-        if (!status || !process->died || tries)
-            break;
-    }
-    vk_buf_free(&request);
-    if (!status && !vk_reply_decode(reply, vk_buf_span(frame))) {
-        vk_process_release(process);
-        *reply = (struct vk_reply){0};
-        return vk_fail(VALKERN_ERROR_COMPILER,
-                       "the compile worker sent something that is not a reply");
-    }
-    return status || !reply->status ? status : vk_fail(reply->status, "%s", reply->message);
-}
-
-static int take_entry(struct vk_job *job, struct vk_span bytes)
-{
-    vk_buf_add(&job->entry.bytes, bytes.data, bytes.size);
-    if (job->entry.bytes.failed)
-        return vk_no_memory();
-    if (vk_entry_decode(&job->entry) ||
-        !vk_span_equal(job->entry.identity, job->definition->identity) ||
-        !vk_constants_equal(&job->entry.constants, &job->constants))
-        return vk_fail(VALKERN_ERROR_COMPILER,
-                       "the compile worker sent an entry that was not asked for");
-    return VALKERN_OK;
-}
-
-static void set_outcome(struct vk_job *job, int status, const struct vk_reply *reply)
-{
-    struct vk_buf message = {0};
-    const char *text = status ? valkern_error() : reply->message ? reply->message : "";
-    vk_source_translate(job->definition ? &job->definition->source : &(struct vk_source){0}, text,
-                        &message);
-    job->status = status;
-    job->message = strdup(vk_buf_text(&message));
-    job->compiled = !status && reply->compiled;
-    vk_buf_free(&message);
-}
-
-static void run(struct vk_queue *queue, struct vk_process *process, struct vk_job *job)
-{
-    struct vk_buf frame = {0};
-    struct vk_reply reply = {0};
-    int status = exchange(queue, process, job, &frame, &reply);
-    if (!status && job->definition)
-        status = take_entry(job, reply.entry);
-    set_outcome(job, status, &reply);
-    pthread_mutex_lock(&queue->lock);
-    bool closing = queue->closing;
-    if (status && reply.hopeless)
-        mark_broken(queue);
-    pthread_mutex_unlock(&queue->lock);
-    if (reply.store_error && !queue->batch)
-        vk_warn(queue->store->log, "cache", reply.store_error, "%s; what was compiled is not saved",
-                reply.store_error);
-    if (job->finished && !(closing && status))
-        job->finished(job, &reply);
-    vk_buf_free(&frame);
+    return job->urgent ? VK_URGENT : queue->awaiting ? VK_AWAITED : VK_IN_BACKGROUND;
 }
 
 static uint64_t weight(const struct vk_job *job)
 {
-    return job->urgent ? UINT64_MAX : job->priority;
+    return job->owed ? UINT64_MAX : job->priority;
 }
 
 /* The link to the most wanted job, the oldest of equals; or to the least wanted, the newest. */
@@ -235,114 +110,269 @@ static struct vk_job **pick(struct vk_queue *queue, bool most)
     return best;
 }
 
+static void enqueue(struct vk_queue *queue, struct vk_job *job)
+{
+    struct vk_job **link = job->urgent ? queue->urgent_end : &queue->waiting;
+    job->state = VK_QUEUED;
+    job->next = *link;
+    *link = job;
+    if (job->urgent)
+        queue->urgent_end = &job->next;
+    else
+        queue->waiting_count++;
+}
+
 static struct vk_job *take(struct vk_queue *queue, struct vk_job **link)
 {
     struct vk_job *job = *link;
     *link = job->next;
-    queue->waiting_count--;
+    if (!job->urgent)
+        queue->waiting_count--;
+    else if (!*link)
+        queue->urgent_end = link;
     return job;
+}
+
+static struct vk_job **link_to(struct vk_queue *queue, const struct vk_job *job)
+{
+    struct vk_job **link = job->urgent ? &queue->urgent : &queue->waiting;
+    while (*link != job)
+        link = &(*link)->next;
+    return link;
+}
+
+static void settle(struct vk_queue *queue, struct vk_job *job, enum vk_job_state state)
+{
+    job->admitted = false;
+    job->state = state;
+    pthread_cond_broadcast(&queue->progress);
+}
+
+static void dispatch(struct vk_queue *queue);
+
+static int idle_seconds(const struct vk_feeder *feeder)
+{
+    int place = 0;
+    for (const struct vk_feeder *other = feeder->queue->feeders; other != feeder;
+         other = other->next)
+        place++;
+    return place < feeder->queue->jobs ? IDLE_SECONDS : SPARE_IDLE_SECONDS;
 }
 
 static void *serve(void *argument)
 {
-    struct vk_queue *queue = argument;
-    int timeout = queue->settings->compile_timeout;
-    struct vk_process process = {
-        .socket = -1, .stop = queue->stop, .patience = timeout < 28 ? timeout + 2 : 30};
+    struct vk_feeder *feeder = argument;
+    struct vk_queue *queue = feeder->queue;
+    cpu_set_t cores;
+    if (get_cores(&cores))
+        sched_setaffinity(0, sizeof cores, &cores);
     pthread_mutex_lock(&queue->lock);
-    while (!queue->closing) {
-        if (!queue->waiting) {
-            /* An idle worker holds NVRTC's 100 MB. */
-            if (!wait_until(queue, &queue->work,
-                            process.socket < 0 ? -1 : vk_now() + IDLE_SECONDS * VK_SECOND))
-                vk_process_release(&process);
+    while (!queue->closing || feeder->job) {
+        struct vk_job *job = feeder->job;
+        if (!job) {
+            if (!wait_until(queue, &feeder->assigned,
+                            feeder->warm ? vk_now() + idle_seconds(feeder) * VK_SECOND : -1) &&
+                !feeder->job) {
+                vk_process_release(&feeder->process);
+                feeder->warm = false;
+            }
             continue;
         }
-        struct vk_job *job = take(queue, pick(queue, true));
-        if (job->admit && !job->admit(job) && !job->urgent) {
-            job->state = VK_IDLE;
-        } else {
-            job->state = VK_RUNNING;
-            queue->running++;
-            queue->unsent++;
-            pthread_mutex_unlock(&queue->lock);
-            run(queue, &process, job);
-            pthread_mutex_lock(&queue->lock);
-            queue->running--;
-            job->state = VK_DONE;
-        }
-        pthread_cond_broadcast(&queue->progress);
+        pthread_mutex_unlock(&queue->lock);
+        bool done = vk_feeder_run(feeder);
+        pthread_mutex_lock(&queue->lock);
+        feeder->job = NULL;
+        feeder->warm = feeder->process.socket >= 0;
+        queue->running--;
+        if (done || job->cancelled)
+            settle(queue, job, done ? VK_DONE : VK_IDLE);
+        else
+            enqueue(queue, job);
+        dispatch(queue);
     }
     pthread_mutex_unlock(&queue->lock);
-    vk_process_release(&process);
+    vk_process_release(&feeder->process);
     return NULL;
 }
 
-/* The thread blocks every signal, so that the program's handlers never run on it. */
-static int add_thread(struct vk_queue *queue)
+static void free_feeder(struct vk_feeder *feeder)
+{
+    vk_close(&feeder->process.wake);
+    pthread_cond_destroy(&feeder->assigned);
+    free(feeder);
+}
+
+/* Returns an errno value. The thread blocks every signal, so that the program's handlers never run
+ * on it. */
+static int add_feeder(struct vk_queue *queue, struct vk_feeder **end)
 {
     sigset_t all, before;
-    if (!queue->threads && !(queue->threads = calloc((size_t)queue->jobs, sizeof *queue->threads)))
+    int timeout = queue->settings->compile_timeout;
+    struct vk_feeder *feeder = calloc(1, sizeof *feeder);
+    if (!feeder)
         return ENOMEM;
-    if (queue->stop < 0 && (queue->stop = vk_fd_lift(eventfd(0, EFD_CLOEXEC))) < 0)
-        return errno;
+    feeder->queue = queue;
+    init_condition(&feeder->assigned);
+    feeder->process = (struct vk_process){.socket = -1,
+                                          .wake = vk_fd_lift(eventfd(0, EFD_CLOEXEC)),
+                                          .patience = timeout < 28 ? timeout + 2 : 30};
+    int error = feeder->process.wake < 0 ? errno : 0;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&queue->threads[queue->thread_count], NULL, serve, queue);
+    if (!error)
+        error = pthread_create(&feeder->thread, NULL, serve, feeder);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    queue->thread_count += !error;
+    if (error)
+        free_feeder(feeder);
+    else
+        *end = feeder;
     return error;
+}
+
+/* A worker that has compiled before has NVRTC loaded, and perhaps the kernel's headers too. */
+static struct vk_feeder *find_feeder(struct vk_queue *queue, int *error)
+{
+    struct vk_feeder **link = &queue->feeders, *idle = NULL;
+    for (; *link; link = &(*link)->next)
+        if (!(*link)->job && (!idle || ((*link)->warm && !idle->warm)))
+            idle = *link;
+    return idle || (*error = add_feeder(queue, link)) ? idle : *link;
+}
+
+static void wake(struct vk_feeder *feeder)
+{
+    eventfd_write(feeder->process.wake, 1);
+}
+
+static int running_urgent(const struct vk_queue *queue)
+{
+    int count = 0;
+    for (const struct vk_feeder *feeder = queue->feeders; feeder; feeder = feeder->next)
+        count += feeder->job && feeder->job->urgent;
+    return count;
+}
+
+/* The link to the job that may start now, or NULL. */
+static struct vk_job **next_job(struct vk_queue *queue)
+{
+    int urgent = running_urgent(queue);
+    if (queue->urgent)
+        return (is_capped(queue) ? queue->running : urgent) < width(queue) ? &queue->urgent : NULL;
+    return queue->waiting && queue->running < width(queue) &&
+                   (queue->awaiting || queue->running - urgent < queue->jobs)
+               ? pick(queue, true)
+               : NULL;
+}
+
+/* Tells the workers of promotions. Where `jobs` caps them all, those who have not begun their
+ * background work must make way for an urgent job. */
+static void notify(struct vk_queue *queue)
+{
+    for (struct vk_feeder *feeder = queue->feeders; feeder; feeder = feeder->next) {
+        const struct vk_job *job = feeder->job;
+        if (!job)
+            continue;
+        enum vk_pace pace = pace_of(queue, job);
+        bool yield =
+            feeder->yield || job->cancelled || (queue->urgent && !job->urgent && is_capped(queue));
+        if (pace != feeder->pace || yield != feeder->yield)
+            wake(feeder);
+        feeder->pace = pace;
+        feeder->yield = yield;
+    }
+}
+
+static void dispatch(struct vk_queue *queue)
+{
+    for (struct vk_job **link; !queue->closing && (link = next_job(queue));) {
+        int error = 0;
+        struct vk_feeder *feeder = find_feeder(queue, &error);
+        if (!feeder && queue->running)
+            break;
+        struct vk_job *job = take(queue, link);
+        if (!feeder) {
+            vk_job_set_outcome(job,
+                               vk_fail(VALKERN_ERROR_COMPILER,
+                                       "cannot start a thread for compiling: %s",
+                                       vk_strerror(error)),
+                               &(struct vk_reply){0});
+            job->transient = true;
+            settle(queue, job, VK_DONE);
+        } else if (!job->admitted && job->admit && !job->admit(job) && !job->urgent && !job->owed) {
+            settle(queue, job, VK_IDLE);
+        } else {
+            job->admitted = true;
+            job->state = VK_RUNNING;
+            queue->running++;
+            feeder->job = job;
+            feeder->pace = pace_of(queue, job);
+            feeder->yield = feeder->sent = false;
+            pthread_cond_signal(&feeder->assigned);
+        }
+    }
+    notify(queue);
 }
 
 static bool make_room(struct vk_queue *queue, const struct vk_job *job)
 {
-    if (!queue->waiting || queue->waiting_count < MOST_WAITING)
+    if (job->urgent || !queue->waiting || queue->waiting_count < MOST_WAITING)
         return true;
     /* A size seen once beats nothing, and the walk would be most of its launch's cost. */
     if (weight(job) <= 1)
         return false;
     struct vk_job **least = pick(queue, false);
     if (weight(*least) >= weight(job))
-        return job->urgent;
-    take(queue, least)->state = VK_IDLE;
+        return job->owed;
+    settle(queue, take(queue, least), VK_IDLE);
     return true;
+}
+
+static void promote(struct vk_queue *queue, struct vk_job *job)
+{
+    bool queued = job->state == VK_QUEUED;
+    if (job->urgent)
+        return;
+    if (queued)
+        take(queue, link_to(queue, job));
+    job->urgent = true;
+    if (queued)
+        enqueue(queue, job);
 }
 
 void vk_queue_submit(struct vk_queue *queue, struct vk_job *job, bool urgent)
 {
-    int error = 0;
     pthread_mutex_lock(&queue->lock);
-    job->urgent = urgent || (job->urgent && job->state != VK_IDLE);
-    if (job->state == VK_IDLE && make_room(queue, job)) {
-        if (queue->thread_count < queue->jobs &&
-            queue->waiting_count + queue->running >= queue->thread_count)
-            error = add_thread(queue);
-        if (queue->thread_count) {
-            job->state = VK_QUEUED;
-            job->next = queue->waiting;
-            queue->waiting = job;
-            queue->waiting_count++;
-            pthread_cond_signal(&queue->work);
-        } else {
-            set_outcome(job,
-                        vk_fail(VALKERN_ERROR_COMPILER, "cannot start a thread for compiling: %s",
-                                vk_strerror(error)),
-                        &(struct vk_reply){0});
-            job->state = VK_DONE;
-        }
+    job->cancelled = false;
+    job->urgent &= job->state != VK_IDLE;
+    if (urgent) {
+        count_cores(queue);
+        promote(queue, job);
     }
+    if (job->state == VK_IDLE && make_room(queue, job))
+        enqueue(queue, job);
+    if (job->state != VK_IDLE)
+        dispatch(queue);
     pthread_mutex_unlock(&queue->lock);
 }
 
 bool vk_queue_wait(struct vk_queue *queue, const struct vk_job *job, int64_t timeout)
 {
     int64_t deadline = timeout < 0 ? -1 : vk_now() + timeout;
-    bool pending, in_time = true;
+    bool pending, in_time = timeout != 0, for_all = !job && in_time;
     pthread_mutex_lock(&queue->lock);
+    if (for_all) {
+        queue->awaiting++;
+        count_cores(queue);
+        dispatch(queue);
+    }
     while ((pending = job ? job->state == VK_QUEUED || job->state == VK_RUNNING
-                          : queue->waiting || queue->running) &&
+                          : queue->urgent || queue->waiting || queue->running) &&
            in_time)
         in_time = wait_until(queue, &queue->progress, deadline);
+    if (for_all) {
+        queue->awaiting--;
+        notify(queue);
+    }
     pthread_mutex_unlock(&queue->lock);
     return !pending;
 }
@@ -357,34 +387,74 @@ int vk_queue_run(struct vk_queue *queue, struct vk_job *job)
 bool vk_queue_cancel(struct vk_queue *queue, struct vk_job *job)
 {
     pthread_mutex_lock(&queue->lock);
-    if (job->state == VK_QUEUED && queue->running + queue->waiting_count > queue->thread_count) {
-        struct vk_job **link = &queue->waiting;
-        while (*link != job)
-            link = &(*link)->next;
-        take(queue, link)->state = VK_IDLE;
-        pthread_cond_broadcast(&queue->progress);
+    if (job->state == VK_QUEUED && !job->owed) {
+        settle(queue, take(queue, link_to(queue, job)), VK_IDLE);
+    } else if (job->state == VK_RUNNING && !job->owed) {
+        job->cancelled = true;
+        notify(queue);
     }
     bool over = job->state == VK_IDLE || job->state == VK_DONE;
     pthread_mutex_unlock(&queue->lock);
     return over;
 }
 
+static void clear_list(struct vk_queue *queue, struct vk_job **link)
+{
+    while (*link)
+        if ((*link)->owed)
+            link = &(*link)->next;
+        else
+            settle(queue, take(queue, link), VK_IDLE);
+}
+
 void vk_queue_clear(struct vk_queue *queue)
 {
     pthread_mutex_lock(&queue->lock);
-    while (queue->waiting)
-        take(queue, &queue->waiting)->state = VK_IDLE;
-    pthread_cond_broadcast(&queue->progress);
+    clear_list(queue, &queue->urgent);
+    clear_list(queue, &queue->waiting);
     pthread_mutex_unlock(&queue->lock);
 }
 
-/* A program that launches once and ends would otherwise never fill the cache. This waits for no
- * compile, only for workers to start: a millisecond or so. */
+/* Makes the jobs that are owed urgent, and returns whether there are any. */
+static bool call_in_debts(struct vk_queue *queue)
+{
+    bool any = false;
+    for (struct vk_job *job = queue->waiting, *next; job; job = next) {
+        next = job->next;
+        if (job->owed)
+            promote(queue, job);
+    }
+    for (const struct vk_job *job = queue->urgent; job; job = job->next)
+        any |= job->owed;
+    for (const struct vk_feeder *feeder = queue->feeders; feeder; feeder = feeder->next)
+        if (feeder->job && feeder->job->owed)
+            any = feeder->job->urgent = true;
+    return any;
+}
+
+static bool all_sent(const struct vk_queue *queue)
+{
+    for (const struct vk_feeder *feeder = queue->feeders; feeder; feeder = feeder->next)
+        if (feeder->job && !feeder->sent)
+            return false;
+    return true;
+}
+
+/* A program that launches once and ends would otherwise never fill the cache. Beyond what is owed,
+ * this waits for no compile, only for workers to start: a millisecond or so. A feeder gets here if
+ * the log's callback calls exit(), and must not wait for itself. */
 static void hand_over(struct vk_queue *queue)
 {
+    for (const struct vk_feeder *feeder = queue->feeders; feeder; feeder = feeder->next)
+        if (pthread_equal(feeder->thread, pthread_self()))
+            return;
+    while (call_in_debts(queue)) {
+        count_cores(queue);
+        dispatch(queue);
+        wait_until(queue, &queue->progress, vk_now() + VK_SECOND / 10);
+    }
     int64_t deadline = vk_now() + 250 * VK_MILLISECOND;
-    while ((queue->unsent || (queue->waiting && queue->running < queue->thread_count)) &&
-           wait_until(queue, &queue->progress, deadline))
+    while (!all_sent(queue) && wait_until(queue, &queue->progress, deadline))
         continue;
 }
 
@@ -418,20 +488,20 @@ void vk_queue_stop(struct vk_queue *queue)
     pthread_mutex_lock(&queue->lock);
     hand_over(queue);
     queue->closing = true;
-    pthread_cond_broadcast(&queue->work);
+    for (struct vk_feeder *feeder = queue->feeders; feeder; feeder = feeder->next) {
+        pthread_cond_signal(&feeder->assigned);
+        wake(feeder);
+    }
     pthread_mutex_unlock(&queue->lock);
-    if (queue->stop >= 0)
-        eventfd_write(queue->stop, 1);
-    for (int i = 0; i < queue->thread_count; i++)
-        pthread_join(queue->threads[i], NULL);
+    for (const struct vk_feeder *feeder = queue->feeders; feeder; feeder = feeder->next)
+        pthread_join(feeder->thread, NULL);
 }
 
 void vk_queue_close(struct vk_queue *queue)
 {
     vk_queue_stop(queue);
-    free(queue->threads);
-    vk_close(&queue->stop);
-    pthread_cond_destroy(&queue->work);
+    for (struct vk_feeder *feeder; (feeder = queue->feeders); free_feeder(feeder))
+        queue->feeders = feeder->next;
     pthread_cond_destroy(&queue->progress);
     pthread_mutex_destroy(&queue->lock);
 }

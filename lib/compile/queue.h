@@ -1,5 +1,6 @@
 /* The compile queue. Each worker has a thread here that feeds it, so a launch only has to add a
- * job. */
+ * job. Background jobs leave the program most of its cores; jobs that someone waits for go first,
+ * and may use them all. */
 #ifndef VK_COMPILE_QUEUE_H
 #define VK_COMPILE_QUEUE_H
 
@@ -39,7 +40,10 @@ struct vk_job {
     struct vk_entry entry;
     bool compiled;
     bool transient; /* it failed for want of descriptors, memory or processes */
+
+    /* The queue's own. */
     struct vk_job *next;
+    bool admitted, cancelled;
 };
 
 /* Frees a job's results. */
@@ -50,19 +54,19 @@ int vk_job_fail(const struct vk_job *job);
 struct vk_queue {
     const struct vk_settings *settings;
     struct vk_store *store;
-    int jobs;
+    int jobs;                    /* background jobs at once, and all jobs if the settings give it */
     int (*driver_version)(void); /* optional: for choosing among NVRTCs */
     bool batch;                  /* as in vk_request */
     uint64_t keep_since;         /* likewise */
 
-    pthread_mutex_t lock; /* guards the rest */
-    pthread_cond_t work, progress;
-    struct vk_job *waiting;
+    pthread_mutex_t lock; /* guards the rest, and the feeders */
+    pthread_cond_t progress;
+    struct vk_job *urgent, **urgent_end; /* oldest first */
+    struct vk_job *waiting;              /* the others, newest first */
     int waiting_count, running;
-    int unsent; /* running jobs that no worker has yet */
-    pthread_t *threads;
-    int thread_count;
-    int stop; /* an eventfd */
+    int awaiting; /* callers who wait for all jobs */
+    int cores;    /* the process's, when someone last began to wait */
+    struct vk_feeder *feeders;
     bool closing, searched;
     struct vk_toolchain toolchain;
     char broken[512]; /* why nothing can be compiled */
@@ -72,7 +76,8 @@ struct vk_queue {
 
 void vk_queue_init(struct vk_queue *queue, const struct vk_settings *settings,
                    struct vk_store *store, int jobs);
-/* Hands waiting jobs to any free workers, then lets all workers go. */
+/* Finishes the jobs that are owed, hands those that have begun to their workers, and lets all
+ * workers go. */
 void vk_queue_stop(struct vk_queue *queue);
 /* Stops the queue, if that has not been done, and frees it. */
 void vk_queue_close(struct vk_queue *queue);
@@ -81,16 +86,17 @@ void vk_queue_close(struct vk_queue *queue);
 unsigned vk_queue_toolchain(struct vk_queue *queue);
 
 /* Queues an idle job, unless the queue is full of more wanted ones. With `urgent`, it also promotes
- * a job that is queued already. A job that cannot run is done at once. */
+ * a job that is queued or running already. A job that cannot run is done at once. */
 void vk_queue_submit(struct vk_queue *queue, struct vk_job *job, bool urgent);
-/* Waits for a job, or with NULL for all. Returns false after `timeout`, unless that is negative. */
+/* Waits for a job, or with NULL for all, which then rank above background work. Returns false after
+ * `timeout`, unless that is negative. */
 bool vk_queue_wait(struct vk_queue *queue, const struct vk_job *job, int64_t timeout);
 /* Submits, waits, and fails as the job did. */
 int vk_queue_run(struct vk_queue *queue, struct vk_job *job);
-/* Drops a job that no worker is free for, and never waits. Returns whether the queue has let go of
- * the job; if not, ask again later. */
+/* Drops a job that is still waiting for a worker or a core, and never waits. Returns whether the
+ * queue has let go of the job; if not, ask again later. */
 bool vk_queue_cancel(struct vk_queue *queue, struct vk_job *job);
-/* Drops every job that has not started. */
+/* Drops every job that has not started and is not owed. */
 void vk_queue_clear(struct vk_queue *queue);
 
 #endif

@@ -16,6 +16,7 @@
 #include "base/os.h"
 #include "compile/toolchain.h"
 #include "standin/standin.h"
+#include "store/writer.h"
 
 enum { GUARD_SECONDS = 900, POLLS = 12000 };
 
@@ -260,31 +261,54 @@ static struct vk_span filler(int number, char bytes[static 9000])
     return (struct vk_span){bytes, size};
 }
 
-int rig_commit(const char *folder, int number, int64_t patience)
+static int make_up(int number, struct vk_entry *entry)
 {
     char bytes[9000];
     struct vk_buf packed = {0};
+    int status = vk_compress(filler(number, bytes), &packed);
+    if (!status)
+        status = vk_entry_encode(entry, &(struct vk_entry){.kind = VK_VARIANT_ENTRY,
+                                                           .identity = made_up.identity,
+                                                           .constants = {1, {number}},
+                                                           .size_names = "n",
+                                                           .arch = vk_arch_make(90),
+                                                           .symbol = "k",
+                                                           .resources.pool_align = 1,
+                                                           .cubin = vk_buf_span(&packed)});
+    vk_buf_free(&packed);
+    return status;
+}
+
+int rig_commit(const char *folder, int number, int64_t patience)
+{
     struct vk_entry entry = {0};
     struct vk_cache_file file;
     int status = vk_cache_file_open(&file, folder, true);
     file.patience = patience;
-    if (!status)
-        status = vk_compress(filler(number, bytes), &packed);
-    if (!status)
-        status = vk_entry_encode(&entry, &(struct vk_entry){.kind = VK_VARIANT_ENTRY,
-                                                            .identity = made_up.identity,
-                                                            .constants = {1, {number}},
-                                                            .size_names = "n",
-                                                            .arch = vk_arch_make(90),
-                                                            .symbol = "k",
-                                                            .resources.pool_align = 1,
-                                                            .cubin = vk_buf_span(&packed)});
-    if (!status)
+    if (!status && !(status = make_up(number, &entry)))
         status = vk_cache_commit(&file, &made_up, &entry, &(struct vk_commit){.max_size = 1 << 30});
     vk_cache_file_close(&file);
     vk_entry_free(&entry);
-    vk_buf_free(&packed);
     return status;
+}
+
+void rig_fill(const char *folder, int count)
+{
+    struct vk_entry entry = {0};
+    struct vk_cache_file file;
+    struct vk_writer writer;
+    MUST(vk_cache_file_open(&file, folder, true) ||
+         vk_writer_create(&writer, file.db.folder, VK_CACHE_FILE, file.path, VK_CACHE) ||
+         vk_writer_flush(&writer) || vk_entry_of_kernel(&entry, &made_up, true) ||
+         vk_writer_put(&writer, &entry));
+    for (int number = 0; number < count; number++) {
+        MUST(make_up(number, &entry));
+        vk_entry_set_stamp(&entry, 1 + number);
+        MUST(vk_writer_put(&writer, &entry));
+    }
+    MUST(vk_writer_finish(&writer, VALKERN_OK));
+    vk_cache_file_close(&file);
+    vk_entry_free(&entry);
 }
 
 int rig_find(struct vk_db *db, int number)

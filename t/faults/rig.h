@@ -58,6 +58,8 @@ bool rig_await_compiles(int count);
 
 /* Commits a made-up variant, whose length and bytes follow from its number, as a worker would. */
 int rig_commit(const char *folder, int number, int64_t patience);
+/* Starts a cache anew with those below `count`, the lowest being the oldest. */
+void rig_fill(const char *folder, int count);
 /* VALKERN_OK if the file has that variant, whole. */
 int rig_find(struct vk_db *db, int number);
 

@@ -1,1 +1,0 @@
-#include "compile/base.h"
