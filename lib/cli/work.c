@@ -94,7 +94,7 @@ int vk_work_each(struct vk_work *work, bool generic,
                 status = visit(work, (struct vk_item){task, NULL, arch}, context);
             for (size_t row = 0; !generic && row < task->rows.count && !status && !vk_interrupted;
                  row++)
-                if (number++ % work->shards == work->shard)
+                if (vk_work_takes(work, number++))
                     status = visit(work, (struct vk_item){task, vk_row(&task->rows, row), arch},
                                    context);
         }

@@ -33,7 +33,9 @@ struct vk_work {
     struct vk_base *base;
     struct vk_task *tasks;
     struct vk_archs archs;
-    size_t shard, shards;
+    /* `shard` names the output. The work is cut into `shards` shares, and this process does every
+     * `ranks`-th from the first to the last. */
+    size_t shard, shards, first_share, last_share, ranks;
     const char *block;    /* --block, or NULL */
     struct vk_buf inputs; /* the tables and records that were read, each ending in a NUL */
 
@@ -77,5 +79,7 @@ int vk_work_check(struct vk_work *work, const char *pack, bool json);
 
 /* lib/cli/shard.c: reads "I/N" or "auto". */
 int vk_work_set_shard(struct vk_work *work, const char *text);
+/* Whether the variant with this number is this shard's. */
+bool vk_work_takes(const struct vk_work *work, size_t number);
 
 #endif
