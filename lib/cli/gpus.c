@@ -6,6 +6,28 @@
 
 #include "base/os.h"
 
+/* From the table of technical specifications in NVIDIA's CUDA programming guide, and for the newest
+ * from CCCL's architecture traits. */
+static const struct limits {
+    int number;
+    unsigned threads, blocks, shared_kib, block_kib;
+} table[] = {{50, 2048, 32, 64, 48},    {52, 2048, 32, 96, 48},    {53, 2048, 32, 64, 48},
+             {60, 2048, 32, 64, 48},    {61, 2048, 32, 96, 48},    {62, 2048, 32, 64, 48},
+             {70, 2048, 32, 96, 96},    {72, 2048, 32, 96, 96},    {75, 1024, 16, 64, 64},
+             {80, 2048, 32, 164, 163},  {86, 1536, 16, 100, 99},   {87, 1536, 16, 164, 163},
+             {88, 1536, 16, 100, 99},   {89, 1536, 24, 100, 99},   {90, 2048, 32, 228, 227},
+             {100, 2048, 32, 228, 227}, {101, 1536, 24, 228, 227}, {103, 2048, 32, 228, 227},
+             {107, 1024, 16, 228, 227}, {110, 1536, 24, 228, 227}, {120, 1536, 24, 100, 99},
+             {121, 1536, 24, 100, 99}};
+
+static const struct limits *limits_of(vk_arch arch)
+{
+    for (size_t i = 0; i < VK_COUNT(table); i++)
+        if (table[i].number == vk_arch_number(arch))
+            return &table[i];
+    return NULL;
+}
+
 static int add(struct vk_archs *archs, vk_arch arch)
 {
     int at = 0;
@@ -40,21 +62,21 @@ static void take_answer(struct vk_job *job, const struct vk_reply *reply)
     memcpy(compiler->archs, reply->archs, sizeof compiler->archs);
 }
 
-int vk_compiler_ask(struct vk_base *base, struct vk_compiler *compiler)
+int vk_compiler_ask(struct vk_builder *builder, struct vk_compiler *compiler)
 {
     *compiler = (struct vk_compiler){.job.finished = take_answer};
-    int status = vk_queue_run(&base->queue, &compiler->job);
+    int status = vk_queue_run(&builder->queue, &compiler->job);
     vk_job_clear(&compiler->job);
     return status;
 }
 
 /* The lowest of each major version, whose cubins the rest of it can run. The generic build's stack
  * space needs sm_52. */
-static int add_all_major(struct vk_archs *archs, struct vk_base *base)
+static int add_all_major(struct vk_archs *archs, struct vk_builder *builder)
 {
     struct vk_compiler compiler;
     int status = VALKERN_OK;
-    if (vk_compiler_ask(base, &compiler))
+    if (vk_compiler_ask(builder, &compiler))
         compiler = (struct vk_compiler){.archs = {75, 80, 90, 100, 110, 120}, .arch_count = 6};
     for (int i = 0, major = 0; i < compiler.arch_count && !status; i++) {
         int number = (int)compiler.archs[i];
@@ -66,7 +88,32 @@ static int add_all_major(struct vk_archs *archs, struct vk_base *base)
     return status;
 }
 
-int vk_archs_choose(struct vk_archs *archs, const char *const *given, struct vk_base *base)
+/* A worker would find some nearest code for a misspelt name too. So one that is not in the table
+ * must be NVRTC's, or that of a GPU here. With no compiler there is no telling. */
+static int add_named(struct vk_archs *archs, const char *name, struct vk_builder *builder)
+{
+    struct vk_compiler compiler;
+    struct vk_archs present = {0};
+    vk_arch arch = vk_arch_parse(name);
+    if (!arch)
+        return vk_fail(VALKERN_ERROR_ARGUMENT,
+                       "'%s' is not an architecture such as sm_90, nor all-major", name);
+    if (limits_of(arch) || vk_compiler_ask(builder, &compiler))
+        return add(archs, arch);
+    bool real = false;
+    for (int i = 0; i < compiler.arch_count; i++)
+        real |= (int)compiler.archs[i] == vk_arch_number(arch);
+    add_present(&present);
+    for (int i = 0; i < present.count; i++)
+        real |= present.list[i] == arch;
+    return real ? add(archs, arch)
+                : vk_fail(VALKERN_ERROR_COMPILER,
+                          "NVRTC %u.%u cannot compile for %s, and valkern knows no such GPU",
+                          compiler.version / 1000, compiler.version % 1000 / 10,
+                          vk_arch_name(arch).text);
+}
+
+int vk_archs_choose(struct vk_archs *archs, const char *const *given, struct vk_builder *builder)
 {
     int status = VALKERN_OK;
     archs->count = 0;
@@ -77,37 +124,11 @@ int vk_archs_choose(struct vk_archs *archs, const char *const *given, struct vk_
              at += strcspn(at, ",; ")) {
             char name[32];
             snprintf(name, sizeof name, "%.*s", (int)strcspn(at, ",; "), at);
-            status =
-                !strcmp(name, "all-major") ? add_all_major(archs, base)
-                : !strcmp(name, "native")  ? add_present(archs)
-                : vk_arch_parse(name)
-                    ? add(archs, vk_arch_parse(name))
-                    : vk_fail(VALKERN_ERROR_ARGUMENT,
-                              "'%s' is not an architecture such as sm_90, nor all-major", name);
+            status = !strcmp(name, "all-major") ? add_all_major(archs, builder)
+                     : !strcmp(name, "native")  ? add_present(archs)
+                                                : add_named(archs, name, builder);
         }
     return status || archs->count ? status : vk_fail(VALKERN_ERROR_ARGUMENT, "--arch is empty");
-}
-
-/* From the table of technical specifications in NVIDIA's CUDA programming guide, and for the newest
- * from CCCL's architecture traits. */
-static const struct limits {
-    int number;
-    unsigned threads, blocks, shared_kib, block_kib;
-} table[] = {{50, 2048, 32, 64, 48},    {52, 2048, 32, 96, 48},    {53, 2048, 32, 64, 48},
-             {60, 2048, 32, 64, 48},    {61, 2048, 32, 96, 48},    {62, 2048, 32, 64, 48},
-             {70, 2048, 32, 96, 96},    {72, 2048, 32, 96, 96},    {75, 1024, 16, 64, 64},
-             {80, 2048, 32, 164, 163},  {86, 1536, 16, 100, 99},   {87, 1536, 16, 164, 163},
-             {88, 1536, 16, 100, 99},   {89, 1536, 24, 100, 99},   {90, 2048, 32, 228, 227},
-             {100, 2048, 32, 228, 227}, {101, 1536, 24, 228, 227}, {103, 2048, 32, 228, 227},
-             {107, 1024, 16, 228, 227}, {110, 1536, 24, 228, 227}, {120, 1536, 24, 100, 99},
-             {121, 1536, 24, 100, 99}};
-
-static const struct limits *limits_of(vk_arch arch)
-{
-    for (size_t i = 0; i < VK_COUNT(table); i++)
-        if (table[i].number == vk_arch_number(arch))
-            return &table[i];
-    return NULL;
 }
 
 unsigned vk_shared_limit(vk_arch arch)

@@ -2,8 +2,8 @@
 #ifndef VK_CLI_GPUS_H
 #define VK_CLI_GPUS_H
 
-#include "compile/base.h"
-#include "launch/driver.h"
+#include "build/builder.h"
+#include "cuda/driver.h"
 
 enum { VK_MAX_ARCHS = 32 };
 
@@ -12,8 +12,9 @@ struct vk_archs {
     int count;
 };
 
-/* From the values of --arch, or with NULL from the GPUs present. Fails with ARGUMENT. */
-int vk_archs_choose(struct vk_archs *archs, const char *const *given, struct vk_base *base);
+/* From the values of --arch, or with NULL from the GPUs present. Fails with ARGUMENT, or with
+ * COMPILER for an architecture that nobody knows. */
+int vk_archs_choose(struct vk_archs *archs, const char *const *given, struct vk_builder *builder);
 
 struct vk_compiler {
     struct vk_job job;
@@ -21,7 +22,7 @@ struct vk_compiler {
     int arch_count;
 };
 /* Starts a worker and asks it about NVRTC. */
-int vk_compiler_ask(struct vk_base *base, struct vk_compiler *compiler);
+int vk_compiler_ask(struct vk_builder *builder, struct vk_compiler *compiler);
 
 /* The most shared memory for one block, or 0 for an architecture that is not known. */
 unsigned vk_shared_limit(vk_arch arch);
