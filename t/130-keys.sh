@@ -59,10 +59,10 @@ run standin drive file=probe.cu:probe
 ok 'a binary file is named as such' ended 1 'probe.cu:2: a NUL byte'
 
 sed 's/^#ifndef ANSWER/#include "later.h"\n&/' clean.cu >mend.cu
-cp cache/cache-v1.mdb before
+cp cache/cache-v2.mdb before
 run standin drive file=mend.cu:probe
 ok 'a compile fails' ended 1 'error 4' 'later.h'
-ok 'and leaves nothing on disk' cmp before cache/cache-v1.mdb
+ok 'and leaves nothing on disk' cmp before cache/cache-v2.mdb
 echo '#define ANSWER 9' >later.h
 VALKERN_NVRTC=/nowhere run standin drive file=mend.cu:probe
 ok 'so does a missing compiler' ended 1 'error 5' '/nowhere'

@@ -1,9 +1,9 @@
-/* The one place that knows encodings and line ends: sources, tables and records all come through.
- */
+/* Encodings and line ends, for sources, tables and records alike. */
 #include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,65 +11,62 @@
 
 #include "base/os.h"
 
-static void add_utf8(struct vk_buf *out, uint32_t c)
-{
-    static const unsigned char lead[] = {0, 0, 0xc0, 0xe0, 0xf0};
-    unsigned char bytes[4];
-    size_t size = c < 0x80 ? 1 : c < 0x800 ? 2 : c < 0x10000 ? 3 : 4;
-    for (size_t i = size - 1; i > 0; i--, c >>= 6)
-        bytes[i] = (unsigned char)(0x80 | (c & 0x3f));
-    bytes[0] = (unsigned char)(lead[size] | c);
-    vk_buf_add(out, bytes, size);
-}
-
-struct encoding {
-    size_t width;
-    bool big_endian;
-};
-
-static uint32_t unit_at(const char *at, struct encoding encoding)
-{
-    uint32_t unit = 0;
-    for (size_t i = 0; i < encoding.width; i++)
-        unit = unit << 8 | (unsigned char)at[encoding.big_endian ? i : encoding.width - 1 - i];
-    return unit;
-}
-
 /* Wide text starts with a byte-order mark, or else with ASCII, whose zero bytes give it away. */
-static struct encoding guess_encoding(struct vk_span raw)
+static const char *wide_encoding(struct vk_span raw)
 {
-    static const struct encoding wide[] = {{4, false}, {4, true}, {2, false}, {2, true}};
+    static const struct {
+        const char *name;
+        size_t width;
+        bool big_endian;
+    } wide[] = {{"UTF-32LE", 4, false},
+                {"UTF-32BE", 4, true},
+                {"UTF-16LE", 2, false},
+                {"UTF-16BE", 2, true}};
     for (size_t i = 0; i < VK_COUNT(wide); i++) {
-        if (raw.size < wide[i].width || raw.size % wide[i].width)
-            continue;
-        uint32_t first = unit_at(raw.data, wide[i]);
+        uint32_t first = 0;
+        for (size_t at = 0; at < wide[i].width && raw.size && raw.size % wide[i].width == 0; at++)
+            first = first << 8 |
+                    (unsigned char)raw.data[wide[i].big_endian ? at : wide[i].width - 1 - at];
         if (first == 0xfeff || (first >= '\t' && first < 0x7f))
-            return wide[i];
+            return wide[i].name;
     }
-    return (struct encoding){1, false};
+    return NULL;
 }
 
-static void narrow(struct vk_span raw, struct encoding encoding, struct vk_buf *out)
+static int narrow(const char *name, const char *encoding, struct vk_span raw, struct vk_buf *out)
 {
-    for (size_t at = 0; at < raw.size; at += encoding.width) {
-        uint32_t c = unit_at(raw.data + at, encoding);
-        if (c >> 10 == 0x36 && at + encoding.width < raw.size) {
-            at += encoding.width;
-            c = 0x10000 + ((c & 0x3ff) << 10 | (unit_at(raw.data + at, encoding) & 0x3ff));
-        }
-        add_utf8(out, c > 0x10ffff ? 0xfffd : c);
-    }
+    size_t room = raw.size / 2 * 3;
+    char *in = (char *)raw.data, *at = vk_buf_extend(out, room);
+    if (!at)
+        return vk_no_memory();
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1)
+        return vk_fail(VALKERN_ERROR_FILE, "cannot read %s as %s: %s", name, encoding,
+                       vk_strerror(errno));
+    iconv(converter, &in, &raw.size, &at, &room);
+    iconv_close(converter);
+    vk_buf_truncate(out, out->size - room);
+    return raw.size ? vk_fail(VALKERN_ERROR_FILE, "%s:%u: this is not valid %s", name,
+                              vk_line_at(out->data, at), encoding)
+                    : VALKERN_OK;
+}
+
+unsigned vk_line_at(const char *text, const char *at)
+{
+    unsigned line = 1;
+    for (; text < at; text++)
+        line += *text == '\n';
+    return line;
 }
 
 int vk_text_clean(const char *name, struct vk_span raw, struct vk_buf *out)
 {
-    struct encoding encoding = guess_encoding(raw);
-    if (encoding.width == 1)
+    const char *encoding = wide_encoding(raw);
+    int status = encoding ? narrow(name, encoding, raw, out) : VALKERN_OK;
+    if (!encoding)
         vk_buf_add(out, raw.data, raw.size);
-    else
-        narrow(raw, encoding, out);
-    if (out->failed || !out->size)
-        return vk_buf_status(out);
+    if (status || out->failed || !out->size)
+        return status ? status : vk_buf_status(out);
 
     char *text = out->data;
     size_t kept = 0, size = out->size - (text[out->size - 1] == 0x1a);

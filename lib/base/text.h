@@ -12,6 +12,9 @@ int vk_text_clean(const char *name, struct vk_span raw, struct vk_buf *out);
 /* Reads and cleans a file. A NULL path means standard input. */
 int vk_text_read(const char *path, size_t limit, struct vk_buf *out);
 
+/* The number of the line that `at` is on, from 1. */
+unsigned vk_line_at(const char *text, const char *at);
+
 /* The length of the valid UTF-8 character at `text`, or 0. */
 size_t vk_utf8_length(const char *text);
 /* Adds text with control characters, but for newline and tab, spelled as \xNN. */

@@ -11,7 +11,7 @@
 #include "cli/cli.h"
 #include "cli/gpus.h"
 #include "cli/output.h"
-#include "launch/context.h"
+#include "cuda/context.h"
 #include "store/explain.h"
 
 struct search {
@@ -84,7 +84,7 @@ static int consider(void *context, struct vk_entry *entry)
     return VALKERN_OK;
 }
 
-static int find(struct vk_base *base, struct search *search, int last_origin)
+static int find(struct vk_builder *base, struct search *search, int last_origin)
 {
     for (int origin = VALKERN_FROM_PACK; origin <= last_origin; origin++) {
         int status = vk_store_each(&base->store, origin, NULL, 0, consider, search);
@@ -221,7 +221,7 @@ static bool is_pack(const char *path)
     return meta.magic == VK_LMDB_MAGIC;
 }
 
-static int run(struct vk_base *base, const struct vk_args *args)
+static int run(struct vk_builder *base, const struct vk_args *args)
 {
     const char *const *words = args->words, *arch = vk_flag(args, "--arch");
     const char *file =

@@ -1,5 +1,6 @@
 /* valkern warm. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -88,15 +89,40 @@ static int add_key(struct vk_buf *keys, const struct vk_entry *draft)
     return status ? status : vk_buf_status(keys);
 }
 
-static int add_item_key(struct vk_work *work, struct vk_item item, void *keys)
+/* A build's key depends on what its compiler read, which is one of the few sets of reads that have
+ * passed the kernel's check. */
+static int add_item_keys(struct vk_work *work, struct vk_item item, void *keys)
 {
     struct vk_query query = vk_item_query(work, item);
-    struct vk_entry draft = {.kind = item.sizes ? VK_VARIANT_ENTRY : VK_GENERIC_ENTRY,
+    struct vk_entry draft = {.kind = query.variant ? VK_VARIANT_ENTRY : VK_GENERIC_ENTRY,
                              .identity = query.definition->identity,
                              .constants = query.constants,
                              .arch = query.arch};
+    int status = add_key(keys, &draft);
 
-    return add_key(keys, &draft);
+    struct vk_entry found = {0};
+    if (!vk_store_find(&work->base->store, VALKERN_FROM_CACHE, &query, &found))
+        add_key(keys, &found);
+    vk_entry_free(&found);
+    for (int i = 0; !status && vk_source_passed(&query.definition->source, i, &draft.reads); i++)
+        status = add_key(keys, &draft);
+    return status;
+}
+
+static int add_kernel_keys(const struct vk_definition *definition, struct vk_buf *keys)
+{
+    struct vk_entry draft = {.kind = VK_KERNEL_ENTRY, .identity = definition->identity};
+    struct vk_span reads = {0};
+    int status = add_key(keys, &draft);
+    for (int i = 0; !status && (vk_source_passed(&definition->source, i, &reads) || !i); i++) {
+        struct vk_buf own = {0};
+        if (!reads.data || reads.size) /* or else the build is of format 1 */
+            status = vk_source_put_stored(&definition->source, reads, false, NULL, &own);
+        draft.reads = vk_buf_span(&own);
+        status = status ? status : add_key(keys, &draft);
+        vk_buf_free(&own);
+    }
+    return status;
 }
 
 static bool is_listed(void *context, const struct vk_key *key)
@@ -121,10 +147,9 @@ static int write_pack(struct vk_work *work, const char *path, bool no_source)
                                 .least_variants = work->compiled + work->cached};
     int status = vk_cli_open(work->base, NULL, &file);
     for (struct vk_task *task = work->tasks; task && !status; task = task->next)
-        status = add_key(&keys, &(struct vk_entry){.kind = VK_KERNEL_ENTRY,
-                                                   .identity = task->definition.identity});
+        status = add_kernel_keys(&task->definition, &keys);
     for (int generic = 0; generic < 2 && !status; generic++)
-        status = vk_work_each(work, generic, add_item_key, &keys);
+        status = vk_work_each(work, generic, add_item_keys, &keys);
     if (!status && keys.size)
         qsort(keys.data, keys.size / sizeof(struct vk_key), sizeof(struct vk_key), compare_keys);
     if (!status)
@@ -144,14 +169,14 @@ static void add_make_name(struct vk_buf *out, const char *path)
                       *path == '\n' ? '?' : *path);
 }
 
-/* As a C compiler's -MD -MP: the empty rules keep make going when a header is removed. */
+/* As a C compiler's -MD -MP: the empty rules keep make going when a header is removed. A folder
+ * stands for the headers that may appear in it. Writing these two files may have changed one, so
+ * the target is touched last. */
 static int write_depfile(struct vk_work *work, const char *path, const char *target)
 {
     struct vk_buf text = {0}, *inputs = &work->inputs;
     for (const struct vk_task *task = work->tasks; task; task = task->next)
-        for (const struct vk_file *file = task->definition.source.files;
-             file < task->definition.source.files + task->definition.source.count; file++)
-            vk_buf_add(inputs, file->path, file->path ? strlen(file->path) + 1 : 0);
+        vk_source_list_inputs(&task->definition.source, inputs);
     add_make_name(&text, target);
     vk_buf_puts(&text, ":");
     for (int rules = 0; rules < 2; rules++) {
@@ -164,6 +189,8 @@ static int write_depfile(struct vk_work *work, const char *path, const char *tar
     }
     int status =
         text.failed || inputs->failed ? vk_no_memory() : vk_write_file(path, vk_buf_span(&text));
+    if (!status)
+        utimensat(AT_FDCWD, target, NULL, 0);
     vk_buf_free(&text);
     return status;
 }
@@ -201,7 +228,7 @@ static int build_and_write(struct vk_work *work, const struct vk_args *args)
     const char *pack = with_shard(work, vk_flag(args, "--output"), pack_path);
     const char *depfile = with_shard(work, vk_flag(args, "--depfile"), dep_path);
     bool json = vk_flag(args, "--json");
-    struct vk_base *base = work->base;
+    struct vk_builder *base = work->base;
     int64_t start = vk_now();
     int status = VALKERN_OK;
     snprintf(index, sizeof index, "%zu", work->shard);
@@ -246,7 +273,7 @@ static int build_and_write(struct vk_work *work, const struct vk_args *args)
     return code || work->failed || vk_interrupted ? VK_EXIT_FAILED : 0;
 }
 
-static int run(struct vk_base *base, const struct vk_args *args)
+static int run(struct vk_builder *base, const struct vk_args *args)
 {
     struct vk_work work = {.base = base};
     struct vk_buf table = {0};

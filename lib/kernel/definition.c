@@ -11,9 +11,9 @@
 #include "base/text.h"
 #include "expr/pattern.h"
 #include "source/scan.h"
+#include "source/snapshot.h"
 
 enum { TAG_NAME = 1, TAG_FORM = 2, TAG_CHECK_BOUNDS = 3, TAG_OPTION = 4, TAG_SOURCE = 5 };
-enum { TAG_FILE_NAME = 1, TAG_FILE_DIGEST = 2, TAG_FILE_TEXT = 3 };
 
 /* Keeps a space only between two words, so that "f<int, 2>" and "f<int,2>" are one kernel. */
 static const char *tidy_name(struct vk_arena *arena, const char *name)
@@ -91,20 +91,16 @@ int vk_definition_check_sizes(const struct vk_definition *definition,
 void vk_definition_put_files(const struct vk_definition *definition, bool with_text,
                              struct vk_buf *out)
 {
-    for (int i = 0; i < definition->source.count; i++) {
-        const struct vk_file *file = &definition->source.files[i];
-        vk_field_put_text(out, TAG_FILE_NAME, file->name);
-        vk_field_put(out, TAG_FILE_DIGEST,
-                     (struct vk_span){(const char *)&file->digest, sizeof file->digest});
-        if (with_text)
-            vk_field_put_text(out, TAG_FILE_TEXT, file->text.data);
-    }
+    struct vk_buf reads = {0};
+    out->failed |= vk_source_put_stored(&definition->source, vk_span_of(""), with_text, out,
+                                        &reads) != VALKERN_OK;
+    vk_buf_free(&reads);
 }
 
 static int identify(struct vk_definition *definition)
 {
     struct vk_buf files = {0}, fields = {0};
-    vk_definition_put_files(definition, false, &files);
+    vk_snapshot_put_guess(definition->source.finder, &files);
     struct vk_hash source = vk_hash128(vk_buf_span(&files));
     fields.failed = files.failed;
     vk_buf_free(&files);
@@ -160,8 +156,8 @@ int vk_definition_load(struct vk_definition *definition, const valkern_spec *spe
         return vk_no_memory();
     int status = vk_options_parse(&definition->arena, spec->options, &definition->options);
     if (!status && has_source)
-        status = vk_source_load(&definition->arena, spec->path ? spec->path : "", spec->text,
-                                spec->headers, &definition->options, &definition->source);
+        status = vk_source_load(&definition->source, spec->path ? spec->path : "", spec->text,
+                                spec->headers, &definition->options);
     if (status)
         return status;
     definition->form = form == VK_EITHER ? form_in_source(definition) : form;
@@ -196,44 +192,25 @@ static int count_fields(struct vk_span fields, int wanted)
     return count;
 }
 
-static bool decode_files(struct vk_source *source, struct vk_span fields)
-{
-    struct vk_span value;
-    struct vk_file *file = NULL;
-    bool good = true;
-    for (int tag; good && vk_field_next(&fields, &tag, &value);) {
-        if (tag == TAG_FILE_NAME) {
-            file = &source->files[source->count++];
-            good = (file->name = vk_field_text(value)) != NULL;
-        } else if (tag == TAG_FILE_DIGEST && file && value.size == sizeof file->digest) {
-            memcpy(&file->digest, value.data, value.size);
-        } else if (tag == TAG_FILE_TEXT && file && vk_field_text(value)) {
-            file->text = vk_span_of(value.data);
-            good = vk_hash_equal(vk_hash128(file->text), file->digest);
-        }
-    }
-    return good;
-}
-
 int vk_definition_decode(struct vk_definition *definition, struct vk_span identity,
                          struct vk_span files)
 {
     *definition = (struct vk_definition){.hash = vk_hash128(identity)};
     struct vk_arena *arena = &definition->arena;
-    int options = count_fields(identity, TAG_OPTION), count = count_fields(files, TAG_FILE_NAME);
-    if (options > VK_MAX_OPTIONS || count > 2 * VK_MAX_FILES)
-        return vk_fail(VALKERN_ERROR_FILE, "a stored kernel has too many options or files");
+    int options = count_fields(identity, TAG_OPTION);
+    if (options > VK_MAX_OPTIONS)
+        return vk_fail(VALKERN_ERROR_FILE, "a stored kernel has too many options");
     identity.data = vk_arena_copy(arena, identity);
-    files.data = vk_arena_copy(arena, files);
+
     definition->options.list = vk_arena_alloc(arena, (size_t)(options + 1) * sizeof(char *));
-    definition->source.files = vk_arena_alloc(arena, (size_t)count * sizeof(struct vk_file));
-    if (!identity.data || !files.data || !definition->options.list || !definition->source.files)
+
+    if (!identity.data || !definition->options.list)
         return vk_no_memory();
     definition->identity = identity;
     definition->name = vk_identity_name(identity);
     definition->check_bounds = vk_field_number(vk_field_find(identity, TAG_CHECK_BOUNDS)) != 0;
     uint64_t form = vk_field_number(vk_field_find(identity, TAG_FORM));
-    bool good = definition->name && form < VK_EITHER && decode_files(&definition->source, files);
+    bool good = definition->name && form < VK_EITHER;
     struct vk_span value;
     for (int tag; good && vk_field_next(&identity, &tag, &value);)
         if (tag == TAG_OPTION)
@@ -243,11 +220,14 @@ int vk_definition_decode(struct vk_definition *definition, struct vk_span identi
         return vk_fail(VALKERN_ERROR_FILE, "a stored kernel's description is malformed");
     definition->form = (enum vk_form)form;
     int status = check_name(definition);
-    return status ? status : find_size_names(definition);
+    if (!status)
+        status = find_size_names(definition);
+    return status ? status : vk_source_decode(&definition->source, files);
 }
 
 void vk_definition_free(struct vk_definition *definition)
 {
+    vk_source_free(&definition->source);
     vk_arena_free(&definition->arena);
     *definition = (struct vk_definition){0};
 }
@@ -268,17 +248,27 @@ static bool same_options(const struct vk_options *a, const struct vk_options *b)
     return a->count == b->count;
 }
 
+static bool accepts_all(const struct vk_definition *definition, const struct vk_definition *other)
+{
+    struct vk_span reads;
+    for (int i = 0; vk_source_passed(&other->source, i, &reads); i++)
+        if (vk_source_check(&definition->source, reads, NULL))
+            return false;
+    return true;
+}
+
 bool vk_definition_same(const struct vk_definition *a, const struct vk_definition *b)
 {
-    return vk_span_equal(a->identity, b->identity) && a->options.target == b->options.target;
+    const struct vk_finder *left = a->source.finder, *right = b->source.finder;
+    return vk_span_equal(a->identity, b->identity) && a->options.target == b->options.target &&
+           a->source.place == b->source.place &&
+           (left ? left->signature : 0) == (right ? right->signature : 0) && accepts_all(a, b) &&
+           accepts_all(b, a);
 }
 
 bool vk_definition_is_in_memory(const struct vk_definition *definition)
 {
-    for (int i = 0; i < definition->source.count; i++)
-        if (definition->source.files[i].path)
-            return false;
-    return !definition->options.folder_count;
+    return vk_source_is_in_memory(&definition->source);
 }
 
 bool vk_definition_matches(const struct vk_definition *a, const struct vk_definition *b)

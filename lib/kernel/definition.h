@@ -15,7 +15,7 @@ enum vk_form {
 };
 
 struct vk_definition {
-    struct vk_arena arena; /* owns all the rest */
+    struct vk_arena arena; /* owns all the rest but the source */
     enum vk_form form;
     const char *name;
     bool check_bounds;

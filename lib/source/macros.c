@@ -18,7 +18,7 @@ struct search {
     struct vk_arena arena;
     const char *forms[MOST_FORMS];
     int count;
-    bool failed;
+    bool failed, gave_up;
 };
 
 void vk_macros_define(struct vk_macros *macros, const char *definition)
@@ -112,6 +112,8 @@ static void expand_one(struct search *search, const char *form, struct vk_span u
         body = split(body, params, &count);
         after = split(after, args, &given);
     }
+    search->gave_up |=
+        body && count && memmem(params[count - 1].data, params[count - 1].size, "...", 3);
     if (!body || !after || count != given)
         return;
     struct vk_buf next = {0};
@@ -152,6 +154,7 @@ int vk_macros_expand(struct vk_macros *macros, const char *line, struct vk_buf *
                 expand_one(&search, form, word, &list[m]);
         }
     }
+    macros->gave_up = search.gave_up || search.count == MOST_FORMS;
     vk_arena_free(&search.arena);
     return search.failed ? vk_no_memory() : vk_buf_status(headers);
 }

@@ -1,6 +1,6 @@
 /* What `#include MACRO` may stand for. Without the compiler it is unknown which definitions are in
- * force, so every one is tried. A header too many costs only its hash, and one too few is a compile
- * error, never stale code: the compiler sees no user's file but those that were hashed. */
+ * force, so every one is tried. A header too many costs only its hash, and one too few is left to
+ * the compiler. */
 #ifndef VK_SOURCE_MACROS_H
 #define VK_SOURCE_MACROS_H
 
@@ -12,6 +12,7 @@ struct vk_macros {
     struct vk_buf list;
     struct vk_map latest; /* each name's last definition among the first `indexed` */
     int indexed;
+    bool gave_up; /* the last expansion met a macro that it could not follow */
 };
 
 /* `definition` is what follows #define, up to the end of its line. It must outlive `macros`. */

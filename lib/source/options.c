@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/limits.h"
+#include "base/os.h"
 #include "base/text.h"
 
 /* Options with a value, longer spellings first. */
@@ -75,8 +76,46 @@ static bool sorts_before(const char *a, const char *b)
     return order ? order < 0 : length_a < length_b;
 }
 
+/* Whether the option, with one dash or two, has one of these names. */
+static bool is_among(const char *option, const char *names)
+{
+    struct vk_span name = {option + strspn(option, "-"), 0};
+    name.size = strcspn(name.data, "= ,");
+    for (struct vk_span item; *option == '-' && vk_next_item(&names, ' ', &item);)
+        if (vk_span_equal(item, name))
+            return true;
+    return false;
+}
+
+/* A build may depend on nothing but its key, and leaves nothing but its entry. */
+static int check_effects(const char *option)
+{
+    static const char assembler[] = "--ptxas-options=";
+    bool uses_file =
+        is_among(option, "time fdevice-time-trace create-pch use-pch options-file optf");
+    for (const char *at = option + strlen(assembler);
+         !strncmp(option, assembler, strlen(assembler)) && *at; at += strcspn(at, " ,"))
+        uses_file |= is_among(
+            at += strspn(at, " ,"),
+            "o output-file options-file optf knobs-file apply-controls fdevice-time-trace time");
+    if (uses_file)
+        return vk_fail(
+            VALKERN_ERROR_ARGUMENT,
+            "the option %s is refused: it makes the compiler read or write a file of its own",
+            option);
+    if (is_among(option, "fdevice-syntax-only optix-ir"))
+        return vk_fail(VALKERN_ERROR_ARGUMENT,
+                       "the option %s is refused: it gives no code that a GPU can run", option);
+    return VALKERN_OK;
+}
+
 static int add(struct vk_options *options, const char *option)
 {
+    /* The worker precompiles headers itself where that is safe. */
+    if (is_among(option, "pch pch-dir pch-verbose pch-messages instantiate-templates-in-pch"))
+        return VALKERN_OK;
+    if (check_effects(option))
+        return VALKERN_ERROR_ARGUMENT;
     if (option[1] == 'I') {
         options->folders[options->folder_count++] = option + 2;
         return VALKERN_OK;

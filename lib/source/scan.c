@@ -78,6 +78,19 @@ struct vk_token vk_scan_on(const char **at)
     return token;
 }
 
+const char *vk_scan_header(const char **at, struct vk_span *header)
+{
+    const char *start = skip_blank(*at);
+    size_t size =
+        *start == '"' || *start == '<' ? strcspn(start + 1, *start == '"' ? "\"\n" : ">\n") : 0;
+    *header = (struct vk_span){0};
+    if ((*start == '"' || *start == '<') && start[1 + size] && start[1 + size] != '\n') {
+        *header = (struct vk_span){start + 1, size};
+        *at = start + size + 2;
+    }
+    return start;
+}
+
 /* After __global__, a kernel's name is the last name before a parenthesis that is not inside one:
  * attributes such as __launch_bounds__(256) come earlier. */
 static struct vk_span global_name(const char **at)

@@ -17,6 +17,10 @@ struct vk_token vk_scan(const char **at);
 /* The same, but also passes over line ends. */
 struct vk_token vk_scan_on(const char **at);
 
+/* Returns where the next token starts. If that is "name" or <name>, it is taken and `header` is the
+ * name; otherwise that has no data. */
+const char *vk_scan_header(const char **at, struct vk_span *header);
+
 /* Adds, after commas, the names of the kernels that the text defines with VAL_KERNEL, or else with
  * __global__. Returns whether `wanted` is among them. */
 bool vk_scan_kernels(const char *text, bool dialect, struct vk_span wanted, struct vk_buf *names);

@@ -1,420 +1,288 @@
-/* Following #include lines. */
+/* Setting up a source's finder, and what the rest of valkern asks of it. */
 #include "source/source.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/limits.h"
-#include "base/map.h"
 #include "base/os.h"
-#include "base/text.h"
-#include "source/embedded.h"
-#include "source/macros.h"
-#include "source/scan.h"
+#include "source/guess.h"
+#include "source/snapshot.h"
 
-/* What tells one header from another, whatever path led to it. */
-struct place {
-    dev_t device;
-    ino_t inode;
-    const char *memory;
-};
-
-struct found {
-    struct vk_file file;
-    int depth;
-};
-
-/* An #include that names its header through a macro. */
-struct computed {
-    int file;
-    const char *line;
-};
-
-struct loader {
-    struct vk_arena *arena, scratch;
-    const char *const *headers;
-    const struct vk_options *options;
-    struct vk_buf found, computed;
-    struct vk_map by_name, by_place; /* into `found` */
-    struct vk_map in_memory;         /* into `headers` */
-    struct vk_macros macros;
-    size_t bytes;
-};
-
-static int count_of(const struct loader *loader)
+/* Programs pass one text, often the empty one, under several names. It is one file in the key,
+ * unless #pragma once could tell. */
+static int add_headers(struct vk_finder *finder, const char *const *headers)
 {
-    return (int)(loader->found.size / sizeof(struct found));
-}
-
-static struct found *file_at(const struct loader *loader, int index)
-{
-    return (struct found *)(void *)loader->found.data + index;
-}
-
-static int find_name(const struct loader *loader, const char *name)
-{
-    return vk_map_get(&loader->by_name, vk_span_of(name));
-}
-
-static int add_found(struct loader *loader, const struct found *found)
-{
-    int status = vk_map_put(&loader->by_name, vk_span_of(found->file.name), count_of(loader));
-    vk_buf_add(&loader->found, found, sizeof *found);
-    return status ? status : vk_buf_status(&loader->found);
-}
-
-static int put_copy(struct loader *loader, struct vk_map *map, struct vk_span key, int index)
-{
-    return vk_map_put(map, (struct vk_span){vk_arena_copy(&loader->scratch, key), key.size}, index);
-}
-
-/* Joins a name to the folder of another, without "." and with ".." only at the start. */
-static void join_names(char out[PATH_MAX], const char *beside, const char *name)
-{
-    char joined[PATH_MAX];
-    snprintf(joined, sizeof joined, "%.*s%s", vk_folder_length(beside), beside, name);
-    size_t size = 0, fixed = 0;
-    struct vk_span part;
-    for (const char *rest = joined; vk_next_item(&rest, '/', &part);) {
-        bool up = vk_span_is(part, "..");
-        if (up && size > fixed) {
-            while (size > fixed && out[--size] != '/')
-                continue;
-        } else if (!vk_span_is(part, ".")) {
-            size += (size_t)snprintf(out + size, PATH_MAX - size, "%s%.*s", size ? "/" : "",
-                                     (int)part.size, part.data);
-            fixed = up ? size : fixed;
-        }
-    }
-    out[size] = 0;
-}
-
-/* A name that can stand between quotes, and that no other file has. */
-static const char *unique_name(struct loader *loader, const char *wanted)
-{
-    char name[PATH_MAX + 16];
-    size_t length = (size_t)snprintf(name, PATH_MAX, "%.4000s", *wanted ? wanted : "kernel.cu");
-    for (char *at = name; *at; at++)
-        if ((unsigned char)*at < ' ' || *at == '"' || *at == '\\' || *at == '\xff')
-            *at = '_';
-    for (int n = 2; find_name(loader, name) >= 0 || vk_embedded_find(vk_embedded_headers, name);
-         n++)
-        snprintf(name + length, 16, "~%d", n);
-    return vk_arena_copy(loader->arena, vk_span_of(name));
-}
-
-/* Adds a file, unless it is there: the one at `path`, or else place.memory. */
-static int add_file(struct loader *loader, const char *name, const char *path, struct place place,
-                    int depth, int *index)
-{
-    struct vk_span key = {(const char *)&place, sizeof place};
-    if ((*index = vk_map_get(&loader->by_place, key)) >= 0)
-        return VALKERN_OK;
-    if ((*index = count_of(loader)) >= VK_MAX_FILES)
-        return vk_fail(VALKERN_ERROR_SOURCE, "more headers than the limit of %d", VK_MAX_FILES);
-    if (depth > VK_MAX_INCLUDE_DEPTH)
-        return vk_fail(VALKERN_ERROR_SOURCE, "headers are nested deeper than the limit of %d",
-                       VK_MAX_INCLUDE_DEPTH);
-    struct vk_buf text = {0};
-    int status = path ? vk_text_read(path, VK_MAX_SOURCE_BYTES, &text)
-                      : vk_text_clean(name, vk_span_of(place.memory), &text);
-    if (!status && (loader->bytes += text.size) > VK_MAX_SOURCE_BYTES)
-        status = vk_fail(VALKERN_ERROR_SOURCE,
-                         "the source and its headers are larger than the limit of %s bytes",
-                         vk_digits(VK_MAX_SOURCE_BYTES).text);
-    struct found found = {.depth = depth, .file.text.size = text.size};
-    found.file.text.data = vk_arena_take(&loader->scratch, &text);
-    found.file.name = unique_name(loader, name);
-    found.file.path = path ? vk_arena_copy(loader->arena, vk_span_of(path)) : NULL;
-    if (status || !found.file.text.data || !found.file.name || (path && !found.file.path))
-        return status ? status : vk_no_memory();
-    status = put_copy(loader, &loader->by_place, key, *index);
-    return status ? status : add_found(loader, &found);
-}
-
-bool vk_is_toolkit_name(const char *name)
-{
-    static const char starts[] =
-        "cuda cub/ thrust/ nv/ crt/ cooperative_groups curand vector_ device_ driver_ sm_ surface_ "
-        "texture_ builtin_types.h channel_descriptor.h common_functions.h cuComplex.h "
-        "host_config.h host_defines.h library_types.h math_constants.h math_functions.h mma.h "
-        "nvfunctional";
-    struct vk_span start;
-    for (const char *rest = starts; vk_next_item(&rest, ' ', &start);)
-        if (!strncmp(name, start.data, start.size))
-            return true;
-    return false;
-}
-
-/* A program may well pass -I for the toolkit. Those headers belong to the toolchain: hashing them
- * would make a pack miss where the toolkit is absent or newer. */
-static bool in_toolkit(const char *folder, const char *name)
-{
-    static const char *const marks[] = {"cuda_runtime_api.h", "../cuda_runtime_api.h"};
-    char path[PATH_MAX];
-    for (size_t i = 0; i < VK_COUNT(marks) && vk_is_toolkit_name(name); i++)
-        if (snprintf(path, sizeof path, "%s/%s", folder, marks[i]) < PATH_MAX &&
-            !access(path, F_OK))
-            return true;
-    return false;
-}
-
-/* Of two headers with one name, the first counts. */
-static int index_memory(struct loader *loader)
-{
+    struct vk_map texts = {0};
     int status = VALKERN_OK;
-    for (int i = 0; !status && loader->headers && loader->headers[i]; i += 2) {
-        char name[PATH_MAX];
-        join_names(name, "", loader->headers[i]);
-        if (!loader->headers[i + 1])
-            status =
-                vk_fail(VALKERN_ERROR_ARGUMENT, "the header %s has no text: headers come in pairs",
-                        loader->headers[i]);
-        else if (vk_map_get(&loader->in_memory, vk_span_of(name)) < 0)
-            status = put_copy(loader, &loader->in_memory, vk_span_of(name), i + 1);
+    for (; !status && headers && headers[0] && headers[1]; headers += 2) {
+        char tidy[PATH_MAX];
+        struct vk_span pointer = {(const char *)&headers[1], sizeof *headers};
+        int earlier = vk_map_get(&texts, pointer), index = vk_list_count(&finder->headers);
+        struct vk_header header = {.holder = earlier < 0 || strstr(headers[1], "once")
+                                                 ? NULL
+                                                 : vk_list_at(&finder->headers, earlier)};
+        vk_join_names(tidy, "", headers[0]);
+        header.name = vk_arena_copy(&finder->arena, vk_span_of(headers[0]));
+        header.text = vk_arena_copy(&finder->arena, vk_span_of(headers[1]));
+        status = header.name && header.text ? vk_finder_add_header(finder, header) : vk_no_memory();
+        if (status || index == vk_list_count(&finder->headers))
+            continue;
+        header.holder = header.holder ? header.holder : vk_list_at(&finder->headers, index);
+        if (earlier < 0)
+            status = vk_map_put(&texts, pointer, index);
+        if (!status && strcmp(tidy, header.name) != 0)
+            status = (header.name = vk_arena_copy(&finder->arena, vk_span_of(tidy)))
+                         ? vk_finder_add_header(finder, header)
+                         : vk_no_memory();
     }
+    vk_map_free(&texts);
+    if (!status && headers && *headers)
+        return vk_fail(VALKERN_ERROR_ARGUMENT, "the header %s has no text: headers come in pairs",
+                       *headers);
     return status;
 }
 
-static int try_memory(struct loader *loader, const char *name, int depth, int *index)
+static int list_guess(struct vk_source *source)
 {
-    int at = vk_map_get(&loader->in_memory, vk_span_of(name));
-    return at < 0 ? VALKERN_OK
-                  : add_file(loader, name, NULL, (struct place){.memory = loader->headers[at]},
-                             depth, index);
+    struct vk_finder *finder = source->finder;
+    if (!(source->files =
+              vk_arena_alloc(&finder->arena, (size_t)finder->guessed * sizeof *source->files)))
+        return vk_no_memory();
+    for (source->count = 0; source->count < finder->guessed; source->count++)
+        source->files[source->count] = *(struct vk_file *)vk_list_at(&finder->files, source->count);
+    return VALKERN_OK;
 }
 
-static int try_disk(struct loader *loader, const char *name, struct vk_span folder,
-                    const char *spelled, int depth, int *index)
+static void add_place(uint64_t *hash, const char *text)
 {
-    char path[PATH_MAX];
-    struct stat info;
-    const char *slash = folder.size && folder.data[folder.size - 1] != '/' ? "/" : "";
-    if (snprintf(path, sizeof path, "%.*s%s%s", (int)folder.size, folder.data, slash, spelled) >=
-            PATH_MAX ||
-        stat(path, &info) != 0 || !S_ISREG(info.st_mode))
-        return VALKERN_OK;
-    return add_file(loader, name, path, (struct place){info.st_dev, info.st_ino, NULL}, depth,
-                    index);
+    *hash = *hash * 31 + vk_hash64(vk_span_of(text));
 }
 
-/* Finds a header as a compiler would. *index stays -1 for one that is not the user's. */
-static int resolve(struct loader *loader, int from, struct vk_span header, bool quoted, int *index)
+/* Later questions must not depend on a later chdir(). */
+static int fix_place(struct vk_source *source)
 {
-    char spelled[PATH_MAX], near[PATH_MAX], far[PATH_MAX];
-    const struct found includer = *file_at(loader, from);
-    int depth = includer.depth + 1, status = VALKERN_OK;
-    *index = -1;
-    snprintf(spelled, sizeof spelled, "%.*s", (int)header.size, header.data);
-    for (char *at = spelled; (at = strchr(at, '\\'));)
-        *at = '/';
-    if (*spelled == '/')
-        return try_disk(loader, vk_base_name(spelled), vk_span_of(""), spelled, depth, index);
-    join_names(near, includer.file.name, spelled);
-    join_names(far, "", spelled);
-    bool ours = vk_embedded_find(vk_embedded_headers, far);
-    if (ours && (!quoted || !strncmp(far, "valkern/", 8)))
-        return VALKERN_OK;
-    if (quoted)
-        status = try_memory(loader, near, depth, index);
-    if (!status && *index < 0 && quoted && includer.file.path) {
-        struct vk_span folder = {includer.file.path, (size_t)vk_folder_length(includer.file.path)};
-        status = try_disk(loader, near, folder, spelled, depth, index);
-    }
-    if (!status && *index < 0)
-        status = try_memory(loader, far, depth, index);
-    for (int i = 0; !status && *index < 0 && !ours && i < loader->options->folder_count; i++)
-        if (!in_toolkit(loader->options->folders[i], far))
-            status = try_disk(loader, far, vk_span_of(loader->options->folders[i]), spelled, depth,
-                              index);
-    return status;
-}
-
-static int fail_at(const struct vk_file *file, const char *at, int status)
-{
-    unsigned line = 1;
-    for (const char *c = file->text.data; c < at; c++)
-        line += *c == '\n';
-    return vk_fail(status, "%s:%u: %s", file->path ? file->path : file->name, line,
-                   valkern_error());
-}
-
-/* A file's text on its way to `out`. What lies before `copied` is there already. */
-struct rewrite {
-    int file;
-    const char *at, *copied;
-    struct vk_buf out;
-};
-
-static int take_header(struct loader *loader, struct rewrite *r)
-{
-    const char *line = r->at, *start = vk_scan(&line).text.data;
-    if (*start != '"' && *start != '<') {
-        vk_buf_add(&loader->computed, &(struct computed){r->file, start}, sizeof(struct computed));
-        return vk_buf_status(&loader->computed);
-    }
-    struct vk_span header = {start + 1, strcspn(start + 1, *start == '"' ? "\"\n" : ">\n")};
-    if (!header.data[header.size] || header.data[header.size] == '\n')
-        return VALKERN_OK;
-    r->at = header.data + header.size + 1;
-    int index, status = resolve(loader, r->file, header, *start == '"', &index);
-    if (status)
-        return fail_at(&file_at(loader, r->file)->file, start, status);
-    if (index >= 0 && !vk_span_is(header, file_at(loader, index)->file.name)) {
-        vk_buf_add(&r->out, r->copied, (size_t)(start - r->copied));
-        vk_buf_printf(&r->out, "\"%s\"", file_at(loader, index)->file.name);
-        r->copied = r->at;
+    struct vk_finder *finder = source->finder;
+    char room[PATH_MAX];
+    if (!vk_source_is_in_memory(source) && getcwd(room, sizeof room) &&
+        !(finder->start = vk_arena_copy(&finder->arena, vk_span_of(room))))
+        return vk_no_memory();
+    if (source->files->path)
+        add_place(&source->place, vk_finder_locate(finder, source->files->path, room));
+    for (int i = 0; i < finder->folder_count; i++)
+        add_place(&source->place, vk_finder_locate(finder, finder->folders[i].path, room));
+    for (int i = 0; i < vk_list_count(&finder->pre_includes); i++)
+        add_place(&source->place,
+                  vk_finder_locate(finder, vk_list_at(&finder->pre_includes, i), room));
+    for (int i = 0; i < vk_list_count(&finder->headers); i++) {
+        const struct vk_header *header = vk_list_at(&finder->headers, i);
+        add_place(&source->place, header->name);
+        add_place(&source->place, header->text);
     }
     return VALKERN_OK;
 }
 
-static int scan_file(struct loader *loader, int index)
+int vk_source_load(struct vk_source *source, const char *path, const char *text,
+                   const char *const *headers, struct vk_options *options)
 {
-    const char *text = file_at(loader, index)->file.text.data, *stop = strchr(text, 0xff);
-    if (stop)
-        return fail_at(
-            &file_at(loader, index)->file, stop,
-            vk_fail(VALKERN_ERROR_SOURCE,
-                    "NVRTC takes the byte 0xff for the end of the file; save it as UTF-8"));
-    struct rewrite r = {.file = index, .at = text, .copied = text};
-    int status = VALKERN_OK;
-    bool line_start = true;
-    for (struct vk_token token; !status && (token = vk_scan(&r.at)).kind != VK_END;) {
-        if (line_start && vk_span_is(token.text, "#")) {
-            token = vk_scan(&r.at);
-            if (vk_span_is(token.text, "include"))
-                status = take_header(loader, &r);
-            else if (vk_span_is(token.text, "define"))
-                vk_macros_define(&loader->macros, r.at);
-        } else if (vk_span_is(token.text, "__has_include")) {
-            if (vk_span_is((token = vk_scan(&r.at)).text, "("))
-                status = take_header(loader, &r);
-        }
-        line_start = token.kind == VK_NEWLINE;
-    }
-    vk_buf_puts(&r.out, r.copied);
-    struct vk_file *file = &file_at(loader, index)->file;
-    file->text.size = r.out.size;
-    file->text.data = vk_arena_take(loader->arena, &r.out);
-    return status || file->text.data ? status : vk_no_memory();
+    struct vk_finder *finder = vk_finder_new(VK_DISK);
+    *source = (struct vk_source){.finder = finder};
+    int status = finder ? vk_finder_set_folders(finder, options->folders, options->folder_count)
+                        : vk_no_memory();
+    if (!status && !(status = add_headers(finder, headers)) &&
+        !(status = vk_finder_add_main(finder, path, text)) &&
+        !(status = vk_guess(finder, options)) && !(status = list_guess(source)))
+        status = fix_place(source);
+    return status;
 }
 
-/* A macro's text cannot be rewritten, so its spelling becomes a header that includes the real one.
- */
-static int add_alias(struct loader *loader, const char *spelled, int target)
+int vk_source_decode(struct vk_source *source, struct vk_span fields)
 {
-    struct vk_buf text = {0};
-    vk_buf_printf(&text, "#include \"%s\"\n", file_at(loader, target)->file.name);
-    struct found alias = {.file.text.size = text.size, .depth = -1};
-    alias.file.text.data = vk_arena_take(loader->arena, &text);
-    alias.file.name = vk_arena_copy(loader->arena, vk_span_of(spelled));
-    if (!alias.file.text.data || !alias.file.name)
-        return vk_no_memory();
-    int taken = find_name(loader, spelled);
-    if (taken == target ||
-        (taken >= 0 && vk_span_equal(file_at(loader, taken)->file.text, alias.file.text)))
+    *source = (struct vk_source){0};
+    if (!fields.size)
         return VALKERN_OK;
-    if (taken >= 0 || vk_embedded_find(vk_embedded_headers, spelled))
-        return vk_fail(VALKERN_ERROR_SOURCE,
-                       "%s is included through a macro, and elsewhere that name "
-                       "means another file: give its folder in the macro",
-                       spelled);
-    return add_found(loader, &alias);
+    int status = (source->finder = vk_finder_new(VK_FLAT))
+                     ? vk_snapshot_take(source->finder, fields)
+                     : vk_no_memory();
+    return status ? status : list_guess(source);
 }
 
-static int follow_computed(struct loader *loader, struct computed computed)
+void vk_source_free(struct vk_source *source)
 {
-    struct vk_buf headers = {0};
-    int status = vk_macros_expand(&loader->macros, computed.line, &headers);
-    for (size_t at = 0, size; !status && at < headers.size; at += size + 1) {
-        char *header = headers.data + at;
-        int index;
-        size = strlen(header);
-        header[size - 1] = 0;
-        status = resolve(loader, computed.file, vk_span_of(header + 1), *header == '"', &index);
-        if (!status && index >= 0)
-            status = add_alias(loader, header + 1, index);
+    vk_finder_free(source->finder);
+    *source = (struct vk_source){0};
+}
+
+void vk_source_put(const struct vk_source *source, struct vk_buf *out)
+{
+    if (!source->finder)
+        return;
+    pthread_mutex_lock(&source->finder->lock);
+    vk_snapshot_put(source->finder, NULL, true, out);
+    pthread_mutex_unlock(&source->finder->lock);
+}
+
+int vk_source_put_stored(const struct vk_source *source, struct vk_span reads, bool with_text,
+                         struct vk_buf *files, struct vk_buf *own_reads)
+{
+    struct vk_finder *finder = source->finder;
+    struct vk_trace trace = {0};
+    if (!finder)
+        return VALKERN_OK;
+    pthread_mutex_lock(&finder->lock);
+    if (finder->reach != VK_FLAT)
+        vk_reads_put_own(finder, reads, own_reads);
+    int status = vk_buf_status(own_reads);
+    if (!status && files && own_reads->size)
+        status = vk_reads_replay(finder, vk_buf_span(own_reads), NULL, &trace);
+    if (!status && files) {
+        vk_snapshot_put(finder, &trace, with_text, files);
+        status = vk_buf_status(files);
     }
-    vk_buf_free(&headers);
+    pthread_mutex_unlock(&finder->lock);
+    vk_trace_free(&trace);
     return status;
 }
 
-static int pre_include(struct loader *loader, const char **option)
+int vk_source_check(const struct vk_source *source, struct vk_span reads, const char *toolkit)
 {
-    const char *spelled = *option + strlen(VK_PRE_INCLUDE);
-    int index = -1,
-        status = try_disk(loader, vk_base_name(spelled), vk_span_of(""), spelled, 1, &index);
-    if (!status && index < 0)
-        status = resolve(loader, 0, vk_span_of(spelled), true, &index);
-    if (status || index < 0)
-        return status;
-    struct vk_buf renamed = {0};
-    vk_buf_printf(&renamed, VK_PRE_INCLUDE "%s", file_at(loader, index)->file.name);
-    return (*option = vk_arena_take(loader->arena, &renamed)) ? VALKERN_OK : vk_no_memory();
-}
-
-static int follow_all(struct loader *loader)
-{
-    int status = VALKERN_OK;
-    for (int i = 0; i < loader->options->count && !status; i++) {
-        const char **option = &loader->options->list[i];
-        if ((*option)[1] == 'D')
-            vk_macros_define(&loader->macros, *option + 2);
-        else if (!strncmp(*option, VK_PRE_INCLUDE, strlen(VK_PRE_INCLUDE)))
-            status = pre_include(loader, option);
-    }
-    /* A header that a macro names may define more macros, so go round until nothing is new. */
-    for (int scanned = 0; !status && scanned < count_of(loader);) {
-        for (; !status && scanned < count_of(loader); scanned++)
-            if (file_at(loader, scanned)->depth >= 0)
-                status = scan_file(loader, scanned);
-        const struct computed *computed = (const void *)loader->computed.data;
-        for (size_t i = 0; !status && i < loader->computed.size / sizeof *computed; i++)
-            status = follow_computed(loader, computed[i]);
-    }
+    if (!source->finder)
+        return VALKERN_OK;
+    pthread_mutex_lock(&source->finder->lock);
+    int status = vk_reads_check(source->finder, reads, toolkit);
+    pthread_mutex_unlock(&source->finder->lock);
     return status;
 }
 
-int vk_source_load(struct vk_arena *arena, const char *path, const char *text,
-                   const char *const *headers, struct vk_options *options, struct vk_source *source)
+bool vk_source_passed(const struct vk_source *source, int index, struct vk_span *reads)
 {
-    struct loader loader = {.arena = arena, .headers = headers, .options = options};
-    struct place place = {.memory = text};
+    if (!source->finder)
+        return false;
+    pthread_mutex_lock(&source->finder->lock);
+    bool found = vk_reads_passed(source->finder, index, reads);
+    pthread_mutex_unlock(&source->finder->lock);
+    return found;
+}
+
+/* A snapshot is worth more than a flat set of files, and either is worth more with its texts. */
+static int worth(const struct vk_source *source)
+{
+    return !source->count
+               ? 0
+               : 1 + 2 * (source->finder->reach != VK_FLAT) + (source->files->text.data != NULL);
+}
+
+int vk_source_merge(struct vk_source *into, struct vk_source *other)
+{
+    struct vk_buf fields = {0};
+    if (worth(other) > worth(into)) {
+        struct vk_source better = *other;
+        *other = *into;
+        *into = better;
+    }
+    if (!other->count || other->finder->reach == VK_FLAT)
+        return VALKERN_OK;
+    vk_source_put(other, &fields);
+    int status =
+        fields.failed ? vk_no_memory() : vk_snapshot_take(into->finder, vk_buf_span(&fields));
+    vk_buf_free(&fields);
+    return status;
+}
+
+bool vk_source_is_in_memory(const struct vk_source *source)
+{
+    struct vk_finder *finder = source->finder;
+    if (!finder || finder->reach != VK_DISK)
+        return true;
+    pthread_mutex_lock(&finder->lock);
+    bool in_memory = !source->files->path && !finder->folder_count && !finder->pre_includes.size &&
+                     !finder->unsure;
+    for (int i = 0; in_memory && i < vk_list_count(&finder->lookups); i++)
+        in_memory = ((const struct vk_lookup *)vk_list_at(&finder->lookups, i))->way != VK_ABSOLUTE;
+    pthread_mutex_unlock(&finder->lock);
+    return in_memory;
+}
+
+/* Making the file, or the first missing folder on the way to it, changes the nearest that exists.
+ */
+static void add_nearest_folder(const struct vk_finder *finder, char path[PATH_MAX],
+                               struct vk_arena *arena, struct vk_map *seen, struct vk_buf *out)
+{
+    char room[PATH_MAX];
     struct stat info;
-    if (!text && stat(path, &info) == 0)
-        place = (struct place){info.st_dev, info.st_ino, NULL};
-    int index, status = index_memory(&loader);
-    if (!status)
-        status = add_file(&loader, vk_base_name(path), text ? NULL : path, place, 0, &index);
-    if (!status)
-        status = follow_all(&loader);
-    source->count = status ? 0 : count_of(&loader);
-    if (!status &&
-        !(source->files = vk_arena_alloc(arena, (size_t)source->count * sizeof *source->files)))
-        status = vk_no_memory();
-    for (int i = 0; !status && i < source->count; i++) {
-        source->files[i] = file_at(&loader, i)->file;
-        source->files[i].digest = vk_hash128(source->files[i].text);
+    const char *folder;
+    do {
+        int length = vk_folder_length(path);
+        path[length - (length > 1)] = 0;
+        folder = *path ? path : ".";
+        if (vk_map_get(seen, vk_span_of(folder)) >= 0)
+            return;
+        out->failed |=
+            vk_map_put(seen,
+                       (struct vk_span){vk_arena_copy(arena, vk_span_of(folder)), strlen(folder)},
+                       0) != VALKERN_OK;
+    } while (!out->failed &&
+             (stat(vk_finder_locate(finder, folder, room), &info) || !S_ISDIR(info.st_mode)));
+    vk_buf_add(out, folder, strlen(folder) + 1);
+}
+
+static void add_vain_places(const struct vk_finder *finder, const struct vk_lookup *lookup,
+                            struct vk_arena *arena, struct vk_map *seen, struct vk_buf *out)
+{
+    char path[PATH_MAX];
+    bool searches =
+        lookup->way == VK_NEXT || (lookup->way == VK_ON_PATH && (!lookup->file || lookup->path));
+    int first = !searches ? -1 : lookup->base ? lookup->base->folder + 1 : 0;
+    int end = !searches            ? -(lookup->file != NULL)
+              : lookup->folder < 0 ? finder->folder_count
+                                   : lookup->folder;
+    for (int folder = first; folder < end; folder++)
+        if (vk_lookup_place(finder, lookup, folder, path))
+            add_nearest_folder(finder, path, arena, seen, out);
+}
+
+void vk_source_list_inputs(const struct vk_source *source, struct vk_buf *out)
+{
+    struct vk_finder *finder = source->finder;
+    struct vk_arena arena = {0};
+    struct vk_map seen = {0};
+    struct vk_trace trace = {0};
+    struct vk_span reads;
+    if (!finder || finder->reach != VK_DISK)
+        return;
+    pthread_mutex_lock(&finder->lock);
+    for (int i = 0; i < vk_list_count(&finder->lookups); i++) {
+        const struct vk_lookup *lookup = vk_list_at(&finder->lookups, i);
+        if (lookup->path && lookup->home == lookup)
+            vk_buf_add(out, lookup->path, strlen(lookup->path) + 1);
     }
-    vk_arena_free(&loader.scratch);
-    vk_buf_free(&loader.found);
-    vk_buf_free(&loader.computed);
-    vk_map_free(&loader.by_name);
-    vk_map_free(&loader.by_place);
-    vk_map_free(&loader.in_memory);
-    vk_macros_free(&loader.macros);
-    return status;
+    for (int i = 0; i < vk_list_count(&finder->lookups); i++)
+        add_vain_places(finder, vk_list_at(&finder->lookups, i), &arena, &seen, out);
+    for (int i = 0; vk_reads_passed(finder, i, &reads); i++)
+        vk_reads_replay(finder, reads, NULL, &trace);
+    for (size_t at = 0; at < trace.shadows.size; at += strlen(trace.shadows.data + at) + 1)
+        add_vain_places(
+            finder,
+            &(struct vk_lookup){.way = VK_ON_PATH, .name = trace.shadows.data + at, .folder = -1},
+            &arena, &seen, out);
+    pthread_mutex_unlock(&finder->lock);
+    out->failed |= trace.shadows.failed;
+    vk_trace_free(&trace);
+    vk_map_free(&seen);
+    vk_arena_free(&arena);
 }
 
 struct vk_span vk_source_path(const struct vk_source *source, struct vk_span name)
 {
-    for (int i = 0; i < source->count; i++)
-        if (source->files[i].path && vk_span_is(name, source->files[i].name))
-            return vk_span_of(source->files[i].path);
-    return name;
+    struct vk_finder *finder = source->finder;
+    if (!finder)
+        return name;
+    pthread_mutex_lock(&finder->lock);
+    int index = vk_map_get(&finder->file_names, name);
+    const struct vk_file *file = index < 0 ? NULL : vk_list_at(&finder->files, index);
+    pthread_mutex_unlock(&finder->lock);
+    return file && file->path ? vk_span_of(file->path) : name;
 }
 
 void vk_source_translate(const struct vk_source *source, const char *log, struct vk_buf *out)

@@ -11,6 +11,7 @@ struct vk_attempt {
     struct vk_arena arena;
     struct vk_compilation program;
     struct vk_output output;
+    struct vk_trace trace; /* of all its compiles */
     struct vk_entry draft;
     struct vk_buf params, notes, names, grid, ptx;
     struct vk_label label;

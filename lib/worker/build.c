@@ -6,15 +6,21 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "kernel/lines.h"
 #include "worker/attempt.h"
 #include "worker/cubin.h"
+#include "worker/nvrtc.h"
 
 /* The log without ptxas's report, NVRTC's notes on precompiled headers, and its closing lines. */
 static void add_diagnostics(const char *log, struct vk_buf *out)
 {
-    static const char *const noise[] = {
-        "ptxas info",           "ptxas         .",        "\"valkern\": ",
-        "Remark: The warnings", "Compilation terminated", "ptxas warning : Stack size for entry"};
+    static const char *const noise[] = {"ptxas info",
+                                        "ptxas         .",
+                                        "\"valkern\": ",
+                                        "Remark: The warnings",
+                                        "nvrtc: warning: Architectures prior to",
+                                        "Compilation terminated",
+                                        "ptxas warning : Stack size for entry"};
     for (size_t length; *log && out->size < 65536; log += length + (log[length] != 0)) {
         length = strcspn(log, "\n");
         bool keep = length && !memmem(log, length, "detected in the compilation of", 30);
@@ -81,17 +87,18 @@ bool vk_attempt_over_static_limit(const struct vk_attempt *attempt)
 int vk_attempt_compile(struct vk_attempt *attempt)
 {
     struct vk_resources *resources = &attempt->draft.resources;
-    attempt->program.arch = attempt->request->arch;
-    attempt->program.prefix *= 2 * (uint64_t)attempt->request->arch + 1;
+    vk_arch arch = attempt->program.arch = attempt->request->choice.arch;
+    attempt->program.prefix *= 2 * (uint64_t)arch + 1;
     resources->static_bytes = 0;
     vk_buf_truncate(&attempt->params, 0);
-    int status = vk_nvrtc_compile(&attempt->program, &attempt->output);
+    int status = vk_compile(&attempt->program, attempt->request->choice.toolchain, &attempt->trace,
+                            &attempt->output);
     const char *log = vk_buf_text(&attempt->output.log),
                *symbol = vk_buf_text(&attempt->output.symbol);
     if (!status)
-        status = vk_cubin_describe(vk_buf_span(&attempt->output.cubin), attempt->request->arch,
-                                   symbol, resources, &attempt->params);
-    else if (status == VALKERN_ERROR_SOURCE)
+        status = vk_cubin_describe(vk_buf_span(&attempt->output.cubin), arch, symbol, resources,
+                                   &attempt->params);
+    else if (status == VALKERN_ERROR_SOURCE && *log)
         explain_failure(attempt);
     if (vk_attempt_over_static_limit(attempt)) {
         const char *figure = strstr(log, "too much shared data (");
@@ -126,12 +133,14 @@ int vk_attempt_keep_ptx(struct vk_attempt *attempt)
 {
     struct vk_output plain = {0};
     struct vk_buf *ptx = &attempt->output.ptx;
-    if (!vk_arch_is_plain(attempt->request->arch)) {
-        attempt->program.arch = vk_arch_make(vk_arch_number(attempt->request->arch));
-        vk_nvrtc_compile(&attempt->program, &plain);
+    if (!vk_arch_is_plain(attempt->request->choice.arch)) {
+        attempt->program.arch = vk_arch_make(vk_arch_number(attempt->request->choice.arch));
+        attempt->program.prefix = 0;
+        vk_compile(&attempt->program, attempt->request->choice.toolchain, &attempt->trace, &plain);
         ptx = &plain.ptx;
     }
     drop_call_numbers(ptx);
+    vk_lines_tidy(ptx);
     int status = ptx->size ? vk_compress(vk_buf_span(ptx), &attempt->ptx) : VALKERN_OK;
     vk_output_free(&plain);
     return status;
@@ -162,17 +171,25 @@ int vk_build(const struct vk_request *request, const struct vk_definition *defin
                   .nvrtc_version = vk_nvrtc_version(),
                   .resources.pool_align = 1}};
     struct vk_entry *draft = &attempt.draft;
-    struct vk_buf cubin = {0}, *bufs[] = {&cubin,         &attempt.params, &attempt.notes,
-                                          &attempt.names, &attempt.grid,   &attempt.ptx};
+    struct vk_buf cubin = {0}, reads = {0}, said = {0},
+                  *bufs[] = {&cubin,         &reads,         &said,         &attempt.params,
+                             &attempt.notes, &attempt.names, &attempt.grid, &attempt.ptx};
     int status =
         definition->form == VK_DIALECT ? vk_build_dialect(&attempt) : vk_build_unmodified(&attempt);
-    if (!status)
+    if (!status && !attempt.ptx.size && (request->choice.ptx || request->verbose))
+        status = vk_attempt_keep_ptx(&attempt);
+    if (!status) {
+        vk_reads_put(definition->source.finder, &attempt.trace,
+                     request->choice.toolchain->folders[0], &reads);
         status = vk_compress(vk_buf_span(&attempt.output.cubin), &cubin);
+    }
     for (size_t i = 0; i < VK_COUNT(bufs) && !status; i++)
         status = vk_buf_status(bufs[i]);
     if (!status) {
 
         draft->size_names = attempt.names.data;
+        draft->reads = vk_buf_span(&reads);
+        draft->built_for = request->choice.arch == request->arch ? 0 : request->choice.arch;
         draft->symbol = attempt.output.symbol.data;
         draft->params = vk_buf_span(&attempt.params);
         draft->grid = attempt.grid.data;
@@ -181,11 +198,18 @@ int vk_build(const struct vk_request *request, const struct vk_definition *defin
         draft->cubin = vk_buf_span(&cubin);
         draft->ptx = vk_buf_span(&attempt.ptx);
         status = vk_entry_encode(entry, draft);
-        add_diagnostics(vk_buf_text(&attempt.output.log), warnings);
+        if (!request->verbose)
+            add_diagnostics(vk_buf_text(&attempt.output.log), &said);
+        vk_source_translate(&definition->source,
+                            vk_buf_text(request->verbose ? &attempt.output.log : &said), warnings);
+    } else {
+        vk_source_translate(&definition->source, valkern_error(), &said);
+        vk_set_error("%s", said.failed ? "out of memory" : vk_buf_text(&said));
     }
     for (size_t i = 0; i < VK_COUNT(bufs); i++)
         vk_buf_free(bufs[i]);
     vk_output_free(&attempt.output);
+    vk_trace_free(&attempt.trace);
     vk_arena_free(&attempt.arena);
     return status;
 }

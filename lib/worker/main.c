@@ -11,11 +11,12 @@
 #include "worker/task.h"
 #include "worker/watchdog.h"
 
-/* Lets go of all that came from the program. NVRTC looks for headers in the current folder and
- * writes its name into line tables, so that is one with no headers and the same name everywhere. */
+/* Lets go of all that came from the program, its folder too. */
 static bool detach(void)
 {
+#ifdef SYS_close_range
     if (syscall(SYS_close_range, 3, ~0U, 0) != 0)
+#endif
         for (long fd = 3, most = sysconf(_SC_OPEN_MAX); fd < most && fd < 65536; fd++)
             close((int)fd);
     signal(SIGXFSZ, SIG_IGN);
@@ -24,7 +25,7 @@ static bool detach(void)
     if (child)
         _exit(child < 0);
     setsid();
-    return chdir("/dev") == 0;
+    return chdir("/") == 0;
 }
 
 int main(int argc, char **argv)

@@ -25,4 +25,11 @@ typedef struct _nvrtcProgram *vk_nvrtc_program; /* NOLINT: NVRTC's own name for 
     X(nvrtcGetPTXSize, vk_nvrtc_program, size_t *)                             \
     X(nvrtcGetPTX, vk_nvrtc_program, char *)
 
+/* From 12.8. */
+#define VK_NVRTC_HEADER_CALLS(X)                               \
+    X(nvrtcGetPCHCreateStatus, vk_nvrtc_program)               \
+    X(nvrtcGetPCHHeapSizeRequired, vk_nvrtc_program, size_t *) \
+    X(nvrtcGetPCHHeapSize, size_t *)                           \
+    X(nvrtcSetPCHHeapSize, size_t)
+
 #endif

@@ -1,29 +1,25 @@
-/* Calling NVRTC, with the toolkit's headers and a precompiled one where that helps. */
+/* Loading NVRTC and calling it. */
 #include "worker/nvrtc.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <glob.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/os.h"
-#include "source/embedded.h"
 #include "worker/nvrtc-api.h"
-#include "worker/strays.h"
 
 enum { INVALID_OPTION = 5, COMPILATION = 6 };
 
 static struct {
 #define MEMBER(name, ...) vk_nvrtc_result (*name)(__VA_ARGS__);
     VK_NVRTC_CALLS(MEMBER)
+    VK_NVRTC_HEADER_CALLS(MEMBER)
 #undef MEMBER
     const char *(*nvrtcGetErrorString)(vk_nvrtc_result);
     unsigned version;
-    char include[PATH_MAX + 8], cccl[PATH_MAX + 16]; /* as -I options, or empty */
+    const struct vk_toolchain *toolchain;
+    bool made_header;
 } nvrtc;
 
 /* NVRTC opens its builtins by bare name, which fails unless its folder is on the search path. */
@@ -43,8 +39,9 @@ int vk_nvrtc_load(const struct vk_toolchain *toolchain)
     const char *path = toolchain->nvrtc;
     char real[PATH_MAX];
     int major = 0, minor = 0;
-    if (nvrtc.version)
+    if (nvrtc.toolchain == toolchain)
         return VALKERN_OK;
+    nvrtc.toolchain = NULL;
     void *library = dlopen(path, RTLD_NOW);
     if (!library)
         return vk_fail(VALKERN_ERROR_COMPILER, "cannot load NVRTC: %s", dlerror());
@@ -55,15 +52,15 @@ int vk_nvrtc_load(const struct vk_toolchain *toolchain)
     VK_NVRTC_CALLS(LOAD)
     LOAD(nvrtcGetErrorString, )
 #undef LOAD
+#define LOAD(name, ...) *(void **)&nvrtc.name = dlsym(library, #name);
+    VK_NVRTC_HEADER_CALLS(LOAD)
+#undef LOAD
     if (nvrtc.nvrtcVersion(&major, &minor) || major < 12)
         return vk_fail(VALKERN_ERROR_COMPILER, "%s is NVRTC %d.%d; valkern needs 12 or later", path,
                        major, minor);
     nvrtc.version = (unsigned)(1000 * major + 10 * minor);
     load_builtins(realpath(path, real) ? real : path);
-    if (*toolchain->include) {
-        snprintf(nvrtc.include, sizeof nvrtc.include, "-I%s", toolchain->include);
-        snprintf(nvrtc.cccl, sizeof nvrtc.cccl, "-I%s/cccl", toolchain->include);
-    }
+    nvrtc.toolchain = toolchain;
     return VALKERN_OK;
 }
 
@@ -81,14 +78,6 @@ int vk_nvrtc_archs(unsigned *archs, int most)
     return count;
 }
 
-void vk_output_free(struct vk_output *output)
-{
-    vk_buf_free(&output->log);
-    vk_buf_free(&output->symbol);
-    vk_buf_free(&output->cubin);
-    vk_buf_free(&output->ptx);
-}
-
 static void fetch(vk_nvrtc_program program, vk_nvrtc_result (*get_size)(vk_nvrtc_program, size_t *),
                   vk_nvrtc_result (*get)(vk_nvrtc_program, char *), struct vk_buf *out)
 {
@@ -98,134 +87,42 @@ static void fetch(vk_nvrtc_program program, vk_nvrtc_result (*get_size)(vk_nvrtc
         vk_buf_truncate(out, 0);
 }
 
-static void add_pointer(struct vk_buf *list, const char *text)
+bool vk_nvrtc_made_header(void)
 {
-    vk_buf_add(list, &text, sizeof text);
+    return nvrtc.made_header;
 }
 
-static vk_nvrtc_result create(const struct vk_compilation *compilation, vk_nvrtc_program *program)
+/* The header is built in a heap of a fixed size, which CUB outgrows. */
+static void note_header(vk_nvrtc_program program)
 {
-    struct vk_buf names = {0}, texts = {0}, strays = {0};
-    /* --no-source-include would rule out ".", but the toolkit's headers do not work with it. */
-    const char *folders[] = {".", nvrtc.include + 2, nvrtc.cccl + 2};
-    vk_find_strays(compilation, folders, *nvrtc.include ? VK_COUNT(folders) : 1, &strays);
-    for (size_t at = 0, i = 0; !strays.failed && at < strays.size;
-         at += strlen(strays.data + at) + 1)
-        add_pointer(i++ % 2 ? &texts : &names, strays.data + at);
-    for (const struct vk_embedded *header = vk_embedded_headers; header->name; header++) {
-        add_pointer(&names, header->name);
-        add_pointer(&texts, header->text.data);
-    }
-    for (int i = 0; i < compilation->headers->count; i++) {
-        add_pointer(&names, compilation->headers->files[i].name);
-        add_pointer(&texts, compilation->headers->files[i].text.data);
-    }
-    /* The name gets into the cubin, so it is always the same. */
-    vk_nvrtc_result result =
-        names.failed || texts.failed || strays.failed
-            ? 1
-            : nvrtc.nvrtcCreateProgram(program, compilation->source, "valkern",
-                                       (int)(names.size / sizeof(char *)), (const void *)texts.data,
-                                       (const void *)names.data);
-    vk_buf_free(&names);
-    vk_buf_free(&texts);
-    vk_buf_free(&strays);
-    return result;
+    size_t needed = 0, has = 0;
+    if (!nvrtc.nvrtcGetPCHCreateStatus ||
+        (nvrtc.made_header = !nvrtc.nvrtcGetPCHCreateStatus(program)))
+        return;
+    if (!nvrtc.nvrtcGetPCHHeapSizeRequired(program, &needed) && !nvrtc.nvrtcGetPCHHeapSize(&has) &&
+        needed > has)
+        nvrtc.nvrtcSetPCHHeapSize(needed + needed / 4);
 }
 
-static vk_nvrtc_result compile(const struct vk_compilation *compilation, const char *extra,
-                               struct vk_output *output)
+static void fetch_log(vk_nvrtc_program program, const struct vk_view *view, struct vk_buf *out)
 {
-    char arch[32];
-    struct vk_buf options = {0};
-    snprintf(arch, sizeof arch, "-arch=%s", vk_arch_name(compilation->arch).text);
-    /* Spills are reported only by -v. From 12.9 NVRTC would load the driver for a cache of its own.
-     */
-    const char *ours[] = {arch,
-                          "-default-device",
-                          "--ptxas-options=-v",
-                          nvrtc.version >= 12090 ? "--no-cache" : "",
-                          nvrtc.include,
-                          nvrtc.cccl,
-                          extra};
-    for (size_t i = 0; i < VK_COUNT(ours); i++)
-        if (*ours[i])
-            add_pointer(&options, ours[i]);
-    vk_buf_add(&options, compilation->options, (size_t)compilation->option_count * sizeof(char *));
-
-    vk_nvrtc_program program = NULL;
-    const char *symbol = compilation->name;
-    bool mangled = !strncmp(symbol, "_Z", 2);
-    vk_nvrtc_result result = options.failed ? 1 : create(compilation, &program);
-    if (!result && !mangled)
-        result = nvrtc.nvrtcAddNameExpression(program, compilation->name);
-    if (!result)
-        result = nvrtc.nvrtcCompileProgram(program, (int)(options.size / sizeof(char *)),
-                                           (const void *)options.data);
-    if (!result && !mangled)
-        result = nvrtc.nvrtcGetLoweredName(program, compilation->name, &symbol);
-    vk_output_free(output);
-    if (!result) {
-        vk_buf_puts(&output->symbol, symbol);
-        fetch(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN, &output->cubin);
-        fetch(program, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX, &output->ptx);
-    }
-    if (program) {
-        fetch(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog, &output->log);
-        nvrtc.nvrtcDestroyProgram(&program);
-        /* ptxas's report and its errors come with a NUL between them. */
-        for (size_t i = 0; i < output->log.size; i++)
-            if (!output->log.data[i])
-                output->log.data[i] = '\n';
-    }
-    vk_buf_free(&options);
-    return result;
+    struct vk_buf log = {0};
+    fetch(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog, &log);
+    /* ptxas's report and its errors come with a NUL between them. */
+    for (size_t i = 0; i < log.size; i++)
+        if (!log.data[i])
+            log.data[i] = '\n';
+    vk_view_explain(view, vk_buf_text(&log), out);
+    out->failed |= log.failed;
+    vk_buf_free(&log);
 }
 
-/* NVRTC needs a name to create the file by. Once it is open the name goes, so the worker's end
- * frees it. */
-static bool compile_and_precompile(const struct vk_compilation *compilation,
-                                   struct vk_output *output, int *fd)
+static int judge(vk_nvrtc_result result, const struct vk_compilation *compilation,
+                 const struct vk_output *output)
 {
-    char folder[PATH_MAX], option[PATH_MAX + 32];
-    const char *temporary = getenv("TMPDIR"), *path = option + strlen("--create-pch=");
-    snprintf(folder, sizeof folder, "%s/valkern-pch.XXXXXX",
-             temporary && *temporary == '/' ? temporary : "/tmp");
-    if (!mkdtemp(folder))
-        return false;
-    snprintf(option, sizeof option, "--create-pch=%s/header", folder);
-    bool compiled = compile(compilation, option, output) == 0;
-    *fd = vk_open(AT_FDCWD, path, O_RDONLY, 0);
-    unlink(path);
-    rmdir(folder);
-    return compiled;
-}
-
-/* A precompiled header works only in the process that made it, and NVRTC does not notice when an
- * in-memory header has changed. So the worker keeps one, and uses it for one prefix alone. The
- * cubin is the same with it and without. */
-static bool compile_with_pch(const struct vk_compilation *compilation, struct vk_output *output)
-{
-    static int fd = -1;
-    static uint64_t prefix;
-    char option[64];
-    if (prefix != compilation->prefix) {
-        prefix = compilation->prefix;
-        vk_close(&fd);
-        return compile_and_precompile(compilation, output, &fd);
-    }
-    snprintf(option, sizeof option, "--use-pch=/proc/self/fd/%d", fd);
-    return fd >= 0 && compile(compilation, option, output) == 0;
-}
-
-int vk_nvrtc_compile(const struct vk_compilation *compilation, struct vk_output *output)
-{
-    vk_nvrtc_result result = 0;
-    if (!compilation->prefix || nvrtc.version < 12080 || !compile_with_pch(compilation, output))
-        result = compile(compilation, "", output);
+    const char *log = vk_buf_text(&output->log);
     if (output->log.failed || output->symbol.failed || output->cubin.failed || output->ptx.failed)
         return vk_no_memory();
-    const char *log = vk_buf_text(&output->log);
     if (result == COMPILATION)
         return VALKERN_ERROR_SOURCE;
     if (result == INVALID_OPTION && strstr(log, "gpu-architecture"))
@@ -237,6 +134,70 @@ int vk_nvrtc_compile(const struct vk_compilation *compilation, struct vk_output 
                        (int)strcspn(log, "\n"), log);
     if (result)
         return vk_fail(VALKERN_ERROR_COMPILER, "NVRTC failed with %s\n%s",
-                       nvrtc.nvrtcGetErrorString(result), vk_buf_text(&output->log));
+                       nvrtc.nvrtcGetErrorString(result), log);
     return VALKERN_OK;
+}
+
+static int compile(vk_nvrtc_program program, const struct vk_compilation *compilation,
+                   struct vk_view *view, const struct vk_buf *options, struct vk_output *output)
+{
+    const char *symbol = compilation->name;
+    bool mangled = !strncmp(symbol, "_Z", 2);
+    vk_nvrtc_result result = mangled ? 0 : nvrtc.nvrtcAddNameExpression(program, compilation->name);
+    vk_view_begin(view);
+    if (!result)
+        result =
+            nvrtc.nvrtcCompileProgram(program, vk_list_count(options), (const void *)options->data);
+    int status = vk_view_end(view, !result);
+    if (status)
+        return status;
+    if (!result && !mangled)
+        result = nvrtc.nvrtcGetLoweredName(program, compilation->name, &symbol);
+    if (!result) {
+        vk_buf_puts(&output->symbol, symbol);
+        fetch(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN, &output->cubin);
+        fetch(program, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX, &output->ptx);
+    }
+    fetch_log(program, view, &output->log);
+    return judge(result, compilation, output);
+}
+
+int vk_nvrtc_run(const struct vk_compilation *compilation, struct vk_view *view,
+                 struct vk_output *output)
+{
+    char arch[32];
+    struct vk_buf options = {0}, names = {0}, texts = {0};
+    vk_nvrtc_program program = NULL;
+    snprintf(arch, sizeof arch, "-arch=%s", vk_arch_name(compilation->arch).text);
+
+    const char *ours[] = {arch,
+                          "-default-device",
+                          "--ptxas-options=-v", /* which alone reports spills */
+                          nvrtc.version >= 12090 ? "--no-cache"
+                                                 : NULL, /* or it would load the driver */
+
+                          view->use == VK_MAKE_HEADER ? "--create-pch=" VK_VIEW_PRECOMPILED : NULL,
+                          view->use == VK_USE_HEADER ? "--use-pch=" VK_VIEW_PRECOMPILED : NULL};
+    for (size_t i = 0; i < VK_COUNT(ours); i++)
+        if (ours[i])
+            vk_list_add(&options, ours[i]);
+    vk_view_prepare(view, &options, &names, &texts);
+    vk_buf_add(&options, compilation->options, (size_t)compilation->option_count * sizeof(char *));
+    nvrtc.made_header = false;
+    /* The name gets into the cubin, so it is always the same. */
+    int status = options.failed || names.failed || texts.failed
+                     ? vk_no_memory()
+                     : judge(nvrtc.nvrtcCreateProgram(
+                                 &program, compilation->source, "valkern", vk_list_count(&names),
+                                 (const void *)texts.data, (const void *)names.data),
+                             compilation, output);
+    if (!status && !(status = compile(program, compilation, view, &options, output)) &&
+        view->use == VK_MAKE_HEADER)
+        note_header(program);
+    if (program)
+        nvrtc.nvrtcDestroyProgram(&program);
+    vk_buf_free(&options);
+    vk_buf_free(&names);
+    vk_buf_free(&texts);
+    return status;
 }

@@ -3,7 +3,10 @@
 
 #include <string.h>
 
-#include "worker/rewrite.h"
+#include "source/embedded.h"
+#include "source/scan.h"
+#include "worker/respell.h"
+#include "worker/view.h"
 
 void vk_draft_add_option(struct vk_draft *draft, const char *option)
 {
@@ -18,7 +21,8 @@ void vk_draft_add_user_option(struct vk_draft *draft, const char *option)
         vk_add_directive(&draft->source, option);
         vk_buf_add(&draft->macros, &option, sizeof option);
     } else if (!strncmp(option, VK_PRE_INCLUDE, strlen(VK_PRE_INCLUDE))) {
-        vk_buf_printf(&draft->source, "#include \"%s\"\n", option + strlen(VK_PRE_INCLUDE));
+        vk_view_include_early(&draft->source, draft->definition->source.finder,
+                              draft->pre_includes++, option + strlen(VK_PRE_INCLUDE));
     } else {
         vk_draft_add_option(draft, option);
     }
@@ -28,38 +32,48 @@ void vk_draft_add_user_option(struct vk_draft *draft, const char *option)
  * id. The empty function keeps cubins reproducible. */
 void vk_draft_include_source(struct vk_draft *draft)
 {
-    vk_buf_printf(&draft->source,
-                  "#include \"%s\"\nextern \"C\" __device__ void valkern_anchor() {}\n",
-                  draft->definition->source.files[0].name);
+    vk_view_include_main(&draft->source);
+    vk_buf_puts(&draft->source, "extern \"C\" __device__ void valkern_anchor() {}\n");
 }
 
 int vk_draft_finish(struct vk_draft *draft, struct vk_compilation *program)
 {
-    *program = (struct vk_compilation){
-        .headers = vk_rewrite(draft->arena, draft->definition, (const void *)draft->macros.data,
-                              draft->macros.size / sizeof(char *), draft->views),
-        .option_count = (int)(draft->options.size / sizeof(char *))};
-    draft->source.failed |= draft->macros.failed;
-    vk_buf_free(&draft->macros);
+    *program = (struct vk_compilation){.definition = draft->definition,
+                                       .option_count = vk_list_count(&draft->options),
+                                       .macro_count = vk_list_count(&draft->macros),
+                                       .respell = draft->views ? vk_respell : draft->respell};
     program->source = vk_arena_take(draft->arena, &draft->source);
     program->name = vk_arena_take(draft->arena, &draft->name);
     program->options = (const void *)vk_arena_take(draft->arena, &draft->options);
-    return program->source && program->name && program->options && program->headers
-               ? VALKERN_OK
-               : vk_no_memory();
+    program->macros = (const void *)vk_arena_take(draft->arena, &draft->macros);
+    return program->source && program->name && program->options && program->macros ? VALKERN_OK
+                                                                                   : vk_no_memory();
 }
 
-/* Worth a precompiled header: the toolkit's C++ libraries take a second or more to parse. */
-uint64_t vk_program_prefix(const struct vk_definition *definition)
+/* The toolkit's C++ libraries take a second or more to parse, and some stand-ins include them. */
+static bool includes_heavy(const char *text, int depth)
 {
     static const char *const heavy[] = {"cuda/", "cub/", "thrust/", "cooperative_groups"};
+    for (const char *at = text; depth && (at = strstr(at, "include"));) {
+        char name[64];
+        struct vk_span header;
+        at += strlen("include");
+        vk_scan_header(&at, &header);
+        snprintf(name, sizeof name, "%.*s", (int)header.size, header.data ? header.data : "");
+        for (size_t i = 0; i < VK_COUNT(heavy); i++)
+            if (!strncmp(name, heavy[i], strlen(heavy[i])))
+                return true;
+        const struct vk_embedded *stand_in = vk_embedded_find(vk_embedded_headers, name);
+        if (stand_in && includes_heavy(stand_in->text.data, depth - 1))
+            return true;
+    }
+    return false;
+}
+
+uint64_t vk_program_prefix(const struct vk_definition *definition)
+{
     for (int i = 0; i < definition->source.count; i++)
-        for (const char *at = definition->source.files[i].text.data; (at = strstr(at, "include"));
-             at++) {
-            const char *header = at + 7 + strspn(at + 7, " \t<\"");
-            for (size_t h = 0; h < VK_COUNT(heavy); h++)
-                if (!strncmp(header, heavy[h], strlen(heavy[h])))
-                    return vk_hash64(definition->identity) | 1;
-        }
+        if (includes_heavy(definition->source.files[i].text.data, 3))
+            return vk_hash64(definition->identity) | 1;
     return 0;
 }

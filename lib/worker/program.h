@@ -3,14 +3,16 @@
 #ifndef VK_WORKER_PROGRAM_H
 #define VK_WORKER_PROGRAM_H
 
-#include "worker/nvrtc.h"
+#include "worker/compiler.h"
 
 struct vk_draft {
     struct vk_arena *arena;
     const struct vk_definition *definition;
-    bool views; /* respell the user's files for guards.cuh */
+    void (*respell)(const char *text, struct vk_buf *out); /* as in vk_compilation */
+    bool views;                                            /* the same as vk_respell */
     struct vk_buf source, name;
     struct vk_buf options, macros; /* of pointers */
+    int pre_includes;
 };
 
 void vk_draft_add_option(struct vk_draft *draft, const char *option);

@@ -11,10 +11,10 @@
 #include "cli/work.h"
 #include "expr/pattern.h"
 #include "kernel/plan.h"
-#include "launch/record.h"
 #include "store/pack.h"
+#include "store/record.h"
 #include "worker/cubin.h"
-#include "worker/rewrite.h"
+#include "worker/view.h"
 
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -126,7 +126,12 @@ static void sources(struct vk_span input)
             !vk_definition_has_text(&copy))
             abort();
         vk_definition_defines(&definition, false, &out);
-        vk_rewrite(&definition.arena, &definition, LIST("-DT=1"), 1, true);
+        struct vk_hiding hiding = {LIST("-DT=1"), 1};
+        vk_hiding_see_user(&hiding, definition.source.files->text.data);
+        vk_hiding_see_toolkit(&hiding, definition.source.files->text.data);
+        vk_add_named(&out, "k.cu", definition.source.files->text.data);
+        vk_source_check(&definition.source, vk_span_of(""), NULL);
+        vk_source_check(&definition.source, vk_span_of(parts[0]), NULL);
         vk_source_translate(&definition.source, parts[0], &out);
     }
     vk_definition_free(&definition);
@@ -159,7 +164,7 @@ static void cubins(struct vk_span input)
 
 static void records(struct vk_span input)
 {
-    struct vk_base base;
+    struct vk_builder base;
     struct vk_work work = {.base = &base, .shards = 1};
     if (names_a_device(input))
         return;
