@@ -1,6 +1,6 @@
 /* valkern warm. */
 #include <errno.h>
-#include <fcntl.h>
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +8,7 @@
 
 #include "base/os.h"
 #include "base/text.h"
+#include "cli/depfile.h"
 #include "cli/output.h"
 #include "cli/work.h"
 #include "store/pack.h"
@@ -159,42 +160,6 @@ static int write_pack(struct vk_work *work, const char *path, bool no_source)
     return status;
 }
 
-static void add_make_name(struct vk_buf *out, const char *path)
-{
-    for (; *path; path++)
-        vk_buf_printf(out, "%s%c",
-                      strchr(" \t#:", *path) ? "\\"
-                      : *path == '$'         ? "$"
-                                             : "",
-                      *path == '\n' ? '?' : *path);
-}
-
-/* As a C compiler's -MD -MP: the empty rules keep make going when a header is removed. A folder
- * stands for the headers that may appear in it. Writing these two files may have changed one, so
- * the target is touched last. */
-static int write_depfile(struct vk_work *work, const char *path, const char *target)
-{
-    struct vk_buf text = {0}, *inputs = &work->inputs;
-    for (const struct vk_task *task = work->tasks; task; task = task->next)
-        vk_source_list_inputs(&task->definition.source, inputs);
-    add_make_name(&text, target);
-    vk_buf_puts(&text, ":");
-    for (int rules = 0; rules < 2; rules++) {
-        for (size_t at = 0; at < inputs->size; at += strlen(inputs->data + at) + 1) {
-            vk_buf_puts(&text, rules ? "" : " \\\n  ");
-            add_make_name(&text, inputs->data + at);
-            vk_buf_puts(&text, rules ? ":\n" : "");
-        }
-        vk_buf_puts(&text, rules ? "" : "\n");
-    }
-    int status =
-        text.failed || inputs->failed ? vk_no_memory() : vk_write_file(path, vk_buf_span(&text));
-    if (!status)
-        utimensat(AT_FDCWD, target, NULL, 0);
-    vk_buf_free(&text);
-    return status;
-}
-
 /* Under srun or mpirun every rank gets the same arguments, so {shard} in a path stands for its own.
  */
 static const char *with_shard(const struct vk_work *work, const char *path, char out[PATH_MAX])
@@ -254,7 +219,7 @@ static int build_and_write(struct vk_work *work, const struct vk_args *args)
         status = vk_work_each(work, false, check_fallback, NULL);
     if (!status && pack && !vk_interrupted &&
         !(status = write_pack(work, pack, vk_flag(args, "--no-source"))) && depfile)
-        status = write_depfile(work, depfile, pack);
+        status = vk_write_depfile(work, depfile, pack);
     vk_scratch_remove(scratch);
     int code = vk_exit(status);
     if (code == VK_EXIT_USAGE)

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
+
 #include <unistd.h>
 
 #include "base/os.h"
@@ -204,31 +204,8 @@ bool vk_source_is_in_memory(const struct vk_source *source)
     return in_memory;
 }
 
-/* Making the file, or the first missing folder on the way to it, changes the nearest that exists.
- */
-static void add_nearest_folder(const struct vk_finder *finder, char path[PATH_MAX],
-                               struct vk_arena *arena, struct vk_map *seen, struct vk_buf *out)
-{
-    char room[PATH_MAX];
-    struct stat info;
-    const char *folder;
-    do {
-        int length = vk_folder_length(path);
-        path[length - (length > 1)] = 0;
-        folder = *path ? path : ".";
-        if (vk_map_get(seen, vk_span_of(folder)) >= 0)
-            return;
-        out->failed |=
-            vk_map_put(seen,
-                       (struct vk_span){vk_arena_copy(arena, vk_span_of(folder)), strlen(folder)},
-                       0) != VALKERN_OK;
-    } while (!out->failed &&
-             (stat(vk_finder_locate(finder, folder, room), &info) || !S_ISDIR(info.st_mode)));
-    vk_buf_add(out, folder, strlen(folder) + 1);
-}
-
 static void add_vain_places(const struct vk_finder *finder, const struct vk_lookup *lookup,
-                            struct vk_arena *arena, struct vk_map *seen, struct vk_buf *out)
+                            struct vk_buf *out)
 {
     char path[PATH_MAX];
     bool searches =
@@ -239,14 +216,13 @@ static void add_vain_places(const struct vk_finder *finder, const struct vk_look
                                    : lookup->folder;
     for (int folder = first; folder < end; folder++)
         if (vk_lookup_place(finder, lookup, folder, path))
-            add_nearest_folder(finder, path, arena, seen, out);
+            vk_buf_add(out, path, strlen(path) + 1);
 }
 
-void vk_source_list_inputs(const struct vk_source *source, struct vk_buf *out)
+void vk_source_list_inputs(const struct vk_source *source, struct vk_buf *read,
+                           struct vk_buf *absent)
 {
     struct vk_finder *finder = source->finder;
-    struct vk_arena arena = {0};
-    struct vk_map seen = {0};
     struct vk_trace trace = {0};
     struct vk_span reads;
     if (!finder || finder->reach != VK_DISK)
@@ -255,22 +231,19 @@ void vk_source_list_inputs(const struct vk_source *source, struct vk_buf *out)
     for (int i = 0; i < vk_list_count(&finder->lookups); i++) {
         const struct vk_lookup *lookup = vk_list_at(&finder->lookups, i);
         if (lookup->path && lookup->home == lookup)
-            vk_buf_add(out, lookup->path, strlen(lookup->path) + 1);
+            vk_buf_add(read, lookup->path, strlen(lookup->path) + 1);
+        add_vain_places(finder, lookup, absent);
     }
-    for (int i = 0; i < vk_list_count(&finder->lookups); i++)
-        add_vain_places(finder, vk_list_at(&finder->lookups, i), &arena, &seen, out);
     for (int i = 0; vk_reads_passed(finder, i, &reads); i++)
         vk_reads_replay(finder, reads, NULL, &trace);
     for (size_t at = 0; at < trace.shadows.size; at += strlen(trace.shadows.data + at) + 1)
         add_vain_places(
             finder,
             &(struct vk_lookup){.way = VK_ON_PATH, .name = trace.shadows.data + at, .folder = -1},
-            &arena, &seen, out);
+            absent);
     pthread_mutex_unlock(&finder->lock);
-    out->failed |= trace.shadows.failed;
+    absent->failed |= trace.shadows.failed;
     vk_trace_free(&trace);
-    vk_map_free(&seen);
-    vk_arena_free(&arena);
 }
 
 struct vk_span vk_source_path(const struct vk_source *source, struct vk_span name)

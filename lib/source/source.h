@@ -42,9 +42,10 @@ int vk_source_merge(struct vk_source *into, struct vk_source *other);
 /* Whether no file on disk can affect it. */
 bool vk_source_is_in_memory(const struct vk_source *source);
 
-/* Adds the path of each file that has been read, and of each folder in which one has been sought in
- * vain, each with its NUL. */
-void vk_source_list_inputs(const struct vk_source *source, struct vk_buf *out);
+/* Adds the path of each file that has been read, and of each that has been sought in vain, with its
+ * NUL. */
+void vk_source_list_inputs(const struct vk_source *source, struct vk_buf *read,
+                           struct vk_buf *absent);
 
 /* The path of the file with this name if it has one, or else the name. */
 struct vk_span vk_source_path(const struct vk_source *source, struct vk_span name);
