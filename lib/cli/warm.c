@@ -138,8 +138,6 @@ static int write_pack(struct vk_work *work, const char *path, bool no_source)
     struct vk_buf keys = {0};
     struct vk_cache_file file;
     struct vk_pack_plan plan = {.path = path,
-                                .inputs = &file.db,
-                                .input_count = 1,
                                 .wanted = is_listed,
                                 .context = &keys,
                                 .toolchain = vk_queue_toolchain(&work->base->queue),
@@ -147,6 +145,8 @@ static int write_pack(struct vk_work *work, const char *path, bool no_source)
                                 .stop = &vk_interrupted,
                                 .least_variants = work->compiled + work->cached};
     int status = vk_cli_open(work->base, NULL, &file);
+    plan.inputs = file.found;
+    plan.input_count = file.found_count;
     for (struct vk_task *task = work->tasks; task && !status; task = task->next)
         status = add_kernel_keys(&task->definition, &keys);
     for (int generic = 0; generic < 2 && !status; generic++)

@@ -44,5 +44,6 @@ int main(int argc, char **argv)
     while (!vk_frame_receive(STDIN_FILENO, &frame) &&
            vk_task_serve(vk_buf_span(&frame), argv[2], &toolchain))
         continue;
+    vk_task_finish(argv[2], &toolchain);
     _exit(0); /* NVRTC's own exit handlers are slow, and not needed */
 }
