@@ -1,10 +1,11 @@
 /* Many threads, contexts and sizes, on the stand-in. */
-#include <malloc.h>
+
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "heap.h"
 #include "standin/standin.h"
 #include "tap.h"
 
@@ -76,6 +77,7 @@ static void threads(const char *const *settings)
        settings[0]);
     IS(c.variant_launches + c.generic_launches, 54000, "every launch is counted");
     IS(c.compiles, 24, "each variant is compiled once for each architecture");
+    IS(c.cache_hits, 0, "by one job, whichever contexts ask for it");
     IS(standin.loads - loads, c.generic_launches ? 39 : 36, "and loaded once in each context");
     for (int i = 0; i < 3; i++)
         standin_destroy(contexts[i]);
@@ -95,7 +97,7 @@ static void flood(vk_cu_context context)
 {
     int wrong = 0, hot = 1000000, loads = standin.loads;
     start(LIST("jobs=1", "max_variants=20", "log=none"));
-    size_t before = mallinfo2().uordblks;
+    long before = heap_bytes();
     unsigned long long waited = counters().wait_ns;
     bool full = false;
     for (int n = 100; n < 100100; n++) {
@@ -106,7 +108,8 @@ static void flood(vk_cu_context context)
     OK(full, "a flood of sizes fills the queue before the hot one comes");
     OK(!wrong && counters().wait_ns == waited,
        "100,000 sizes seen once are served, and none waits for the compiler");
-    OK(mallinfo2().uordblks < before + (5 << 20), "in bounded memory");
+    long growth = heap_bytes() - before;
+    OK(growth > 0 && growth < 5 << 20, "in bounded memory");
     MUST(valkern_wait(cache, -1));
     OK(served(hot, NULL, context) && strstr(standin_last()->symbol, "fixed"),
        "the hot size among them gets its variant");
@@ -114,11 +117,17 @@ static void flood(vk_cu_context context)
        "and compiles and loaded code stay bounded");
 }
 
+static void count_warning(void *count, int level, const char *message)
+{
+    *(int *)count += strstr(message, "max_variants") ? 1 : 100;
+}
+
 /* Slow enough for the compiler to keep up, so that only the budget stands in the way. */
 static void trickle(vk_cu_context context)
 {
-    int wrong = 0, late = 300000;
-    start(LIST("jobs=2", "max_variants=280", "log=none"));
+    int wrong = 0, late = 300000, warnings = 0;
+    start(LIST("jobs=2", "max_variants=262"));
+    MUST(valkern_set_log(cache, count_warning, &warnings));
     for (int n = 200000; n < 200300; n++)
         wrong += !served(n, NULL, context) || (n % 100 == 99 && valkern_wait(cache, -1));
     IS(counters().compiles, 256, "sizes seen once do not use up max_variants");
@@ -126,6 +135,11 @@ static void trickle(vk_cu_context context)
         wrong += !served(late, NULL, context) || valkern_wait(cache, -1);
     OK(!wrong && reason_has(late, "has been compiled"),
        "so a later one that keeps coming gets its variant");
+    for (int i = 0; i < 5 * 20000; i++)
+        wrong += !served(400000 + i % 20000, NULL, context) ||
+                 (i % 20000 == 19999 && valkern_wait(cache, -1));
+    OK(!wrong && counters().compiles == 262, "as do 20,000 that come in turn, up to max_variants");
+    IS(warnings, 1, "which gives one warning");
 }
 
 int main(void)

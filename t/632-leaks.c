@@ -1,12 +1,13 @@
 /* Opening, launching and closing 10,000 times leaves nothing behind. */
 #include <dirent.h>
 #include <errno.h>
-#include <malloc.h>
+
 #include <stdio.h>
 #include <sys/wait.h>
 
 #include "base/os.h"
 #include "faults/rig.h"
+#include "heap.h"
 #include "standin/standin.h"
 
 static int count_entries(const char *path)
@@ -49,13 +50,12 @@ int main(void)
         MUST(cycle(round));
     MUST(!rig_settle());
     int files = count_entries("/proc/self/fd"), threads = count_entries("/proc/self/task");
-    size_t heap = mallinfo2().uordblks;
+    long heap = heap_bytes();
     for (int round = WARM_UP; round < WARM_UP + ROUNDS; round++)
         failed += cycle(round) != 0;
-    long growth = (long)(mallinfo2().uordblks - heap);
+    long growth = heap_bytes() - heap;
     IS(failed, 0, "%d handles are opened, used and closed", ROUNDS);
-    /* The smallest block is 32 bytes. Under a sanitizer this sees nothing, and its own check does.
-     */
+    /* The smallest block is 32 bytes. */
     OK(growth < 8L * ROUNDS, "the heap does not grow with them");
     IS(count_entries("/proc/self/fd"), files, "no descriptor is left");
     /* A thread is listed for a moment after it has been joined. */

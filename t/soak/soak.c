@@ -1,6 +1,6 @@
-/* The soak run: programs launch from several threads, and commands warm, prune and pack, all on one
- * small cache, while processes are killed and stopped and the files are damaged. Every launch must
- * succeed, with the code of its own source and size.
+/* The soak run: programs create, launch and release kernels from several threads, and commands
+ * warm, prune and pack, all on one small cache, while processes are killed and stopped and the
+ * files are damaged. Every launch must succeed, with the code of its own source and size.
  *
  * SOAK_SECONDS is its length and SOAK_SEED seeds its choices. SOAK_DRIVER is `gpu` or `standin`;
  * without it, a GPU is used if there is one. */
@@ -35,7 +35,8 @@ static const char source[] = "#include <valkern/kernel.cuh>\n"
                              "}\n";
 
 static struct {
-    atomic_llong launches, wrong, failed, variant, generic, compiles, cache_hits, pack_hits;
+    atomic_llong launches, releases, wrong, failed, variant, generic, compiles, cache_hits,
+        pack_hits;
     char gpu[128];
     vk_arch arch;
 } * tally;
@@ -49,7 +50,7 @@ static struct job {
 
 static uint64_t seed;
 static const struct standin_launch *(*last_launch)(void);
-static valkern_kernel *kernels[REVISIONS];
+static valkern_cache *cache;
 
 static int pick(uint64_t *state, int count)
 {
@@ -70,11 +71,20 @@ static bool ran_right_code(int revision, int size, vk_cu_pointer out)
                                           : !memcmp(launch->params, &size, sizeof size));
 }
 
+static int create(int revision, valkern_kernel **kernel)
+{
+    char path[32];
+    snprintf(path, sizeof path, "%d/soak.cu", revision);
+    return valkern_kernel_from_file(cache, path, "soak", NULL, kernel);
+}
+
+/* Each thread has its own references, and now and then gives one up. */
 static void *launch_many(void *own_seed)
 {
     uint64_t state = *(uint64_t *)own_seed;
     vk_cu_context context;
     vk_cu_pointer out = 0;
+    valkern_kernel *kernels[REVISIONS] = {0};
     if (vk_cuda.cuDevicePrimaryCtxRetain(&context, 0) || vk_device.cuCtxSetCurrent(context) ||
         (!last_launch && vk_device.cuMemAlloc_v2(&out, sizeof(int))))
         abort();
@@ -82,7 +92,8 @@ static void *launch_many(void *own_seed)
     int first = pick(&state, SIZES), spread = 1 + pick(&state, 12);
     for (int count = 0; vk_now() < end; count++, tally->launches++) {
         int revision = pick(&state, REVISIONS), size = 1 + (first + pick(&state, spread)) % SIZES;
-        if (valkern_launch(kernels[revision], NULL, (void *[]){&size, &out})) {
+        if ((!kernels[revision] && create(revision, &kernels[revision])) ||
+            valkern_launch(kernels[revision], NULL, (void *[]){&size, &out})) {
             printf("# a launch failed: %s\n", valkern_error());
             tally->failed++;
             break;
@@ -91,6 +102,10 @@ static void *launch_many(void *own_seed)
             printf("# wrong code for revision %d, size %d\n", revision, size);
             tally->wrong++;
             break;
+        }
+        if (!pick(&state, revision ? 4 << 4 * revision : 2)) {
+            tally->releases += !valkern_kernel_release(kernels[revision]);
+            kernels[revision] = NULL;
         }
         if (count % 64 == 0)
             vk_sleep(4 * VK_MILLISECOND);
@@ -102,19 +117,15 @@ static int program(int unused)
 {
     static const char *const policies[] = {"policy=background", "policy=background", "policy=wait",
                                            "policy=cached"};
-    char gpu[128], path[32];
+    char gpu[128];
     pthread_t threads[THREADS];
     uint64_t seeds[THREADS];
-    valkern_cache *cache = NULL;
     int status = vk_device_open(gpu);
     if (!status)
         status = valkern_open(&cache, LIST(policies[pick(&seed, 4)], "log=none",
                                            pick(&seed, 2) ? "packs=soak.valpack" : "packs=",
                                            pick(&seed, 2) ? "jobs=1" : "jobs=2"));
-    for (int i = 0; i < REVISIONS && !status; i++) {
-        snprintf(path, sizeof path, "%d/soak.cu", i);
-        status = valkern_kernel_from_file(cache, path, "soak", NULL, &kernels[i]);
-    }
+
     if (status)
         return status;
     for (int i = 0; i < THREADS; i++) {
@@ -323,13 +334,14 @@ int main(void)
     rig_settle();
     reap();
 
-    printf("# %lld launches by %ld programs, beside %ld commands\n", tally->launches, programs,
-           commands);
+    printf("# %lld launches and %lld releases by %ld programs, beside %ld commands\n",
+           tally->launches, tally->releases, programs, commands);
     printf("# programs that were not killed: %lld variant and %lld generic launches, "
            "%lld compiles, %lld cache hits, %lld pack hits\n",
            tally->variant, tally->generic, tally->compiles, tally->cache_hits, tally->pack_hits);
     printf("# faults: %ld kills, %ld stops, %ld damaged files\n", kills, stops, damages);
-    OK(kills && stops && damages && tally->variant, "variants ran amid each kind of fault");
+    OK(kills && stops && damages && tally->variant && tally->releases,
+       "variants ran amid releases and each kind of fault");
     IS(tally->wrong, 0, "no wrong code");
     IS(tally->failed, 0, "no failed launch");
     IS(deaths + rig_count("said", "Sanitizer") + rig_count("said", "runtime error"), 0,
