@@ -5,16 +5,16 @@
 #include "handle.h"
 #include "standin/standin.h"
 
-#define SOURCE                                                                                    \
-    DIALECT_HEADER                                                                                \
-    "VAL_KERNEL(k, VAL(n), int *out) { VAL_BLOCK(32); VAL_GRID(1); *out = n; }\n"                 \
-    "VAL_KERNEL(gridless, VAL(n), int *out) { VAL_BLOCK(32); *out = n; }\n"                       \
-    "struct box { double a, b; };\n"                                                              \
-    "VAL_KERNEL(typed, const float *in, VAL(n), unsigned short u, double d, box b, void *v) {}\n" \
-    "template <int N> __global__ void plain(const double *in, long count) {}\n"                   \
-    "__global__ void any(void *in, long count, int n) {}\n"
+static const char source[] = DIALECT_HEADER
+    "VAL_KERNEL(k, VAL(n), int *out) { VAL_BLOCK(32); VAL_GRID(1); *out = n; }\n"
+    "VAL_KERNEL(gridless, VAL(n), int *out) { VAL_BLOCK(32); *out = n; }\n"
+    "struct box { double a, b; };\n"
+    "VAL_KERNEL(typed, const float *in, VAL(n), unsigned short u, double d, box b, void *v) {}\n";
+static const char unmodified[] =
+    "template <int N> __global__ void plain(const double *in, long count) {}\n"
+    "__global__ void whichever(void *in, long count, int n) {}\n";
 
-static const valkern_spec k = {sizeof k, "k", .text = SOURCE};
+static const valkern_spec k = {sizeof k, "k", .text = source};
 static int *out;
 
 static int launch(valkern_kernel *kernel, int n)
@@ -30,7 +30,7 @@ static int loaded(void)
 static valkern_kernel *plain(const char *const *sizes, const char *fallback)
 {
     return create((valkern_spec){.name = "plain<{n}>",
-                                 .text = SOURCE,
+                                 .text = unmodified,
                                  .sizes = sizes,
                                  .fallback = fallback,
                                  .fallback_takes_sizes = 1});
@@ -38,7 +38,7 @@ static valkern_kernel *plain(const char *const *sizes, const char *fallback)
 
 static void sharing(void)
 {
-    char *copy = strdup(SOURCE);
+    char *copy = strdup(source);
     reopen(LIST("policy=wait"));
     valkern_kernel *first = create(k), *again = create((valkern_spec){.name = "k", .text = copy});
     OK(first == again && !launch(first, 1) && !launch(again, 1) && counters().loads == 1,
@@ -146,7 +146,7 @@ static void parameters(void)
     const valkern_parameter *p;
     size_t count;
     reopen(NULL);
-    MUST(valkern_kernel_parameters(create((valkern_spec){.name = "typed", .text = SOURCE}), &p,
+    MUST(valkern_kernel_parameters(create((valkern_spec){.name = "typed", .text = source}), &p,
                                    &count));
     OK(count == 6 && !strcmp(p[0].name, "in") && p[0].kind == VALKERN_KIND_POINTER &&
            p[0].bytes == 8 && p[0].element_kind == VALKERN_KIND_FLOAT && p[0].element_bytes == 4 &&
@@ -160,7 +160,7 @@ static void parameters(void)
     reopen(LIST("policy=cached"));
     FAILS(valkern_kernel_parameters(plain(LIST("n"), NULL), &p, &count), VALKERN_ERROR_NO_BUILD,
           "preload", "an unmodified kernel with no build cannot tell");
-    OK(!valkern_kernel_parameters(plain(LIST("n"), "any"), &p, &count) && count == 2 &&
+    OK(!valkern_kernel_parameters(plain(LIST("n"), "whichever"), &p, &count) && count == 2 &&
            p[0].element_kind == VALKERN_KIND_VOID && p[1].bytes == 8,
        "its fallback can, less the sizes");
     for (int stored = 0; stored < 2; stored++) {
@@ -178,7 +178,7 @@ static void nothing_in_silence(void)
     valkern_config config = VALKERN_CONFIG_INIT;
     int n = 1;
     reopen(NULL);
-    valkern_kernel *kernel = create((valkern_spec){.name = "gridless", .text = SOURCE});
+    valkern_kernel *kernel = create((valkern_spec){.name = "gridless", .text = source});
     int launches = standin.launches;
     config.grid[1] = 1;
     OK(!VALKERN_LAUNCH_WITH(kernel, &config, NULL, n, out) && !warnings,
@@ -216,7 +216,7 @@ static void nothing_in_silence(void)
 
 static void cold_under_wait(void)
 {
-    valkern_spec spec = {.name = "k", .text = SOURCE, .options = LIST("-DCOLD")};
+    valkern_spec spec = {.name = "k", .text = source, .options = LIST("-DCOLD")};
     reopen(LIST("policy=wait"));
     OK(!launch(create(spec), 1) && counters().generic_compiles == 1 && counters().compiles == 1,
        "policy=wait starts cold");

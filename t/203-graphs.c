@@ -9,10 +9,10 @@ static const char source[] =
                    "    static_assert(n != 13, \"unlucky\");\n"
                    "#endif\n"
                    "    tile[threadIdx.x] = *out; __syncthreads(); *out = tile[count];\n"
-                   "}\n"
-                   "template <int N> __global__ void plain(char *out) {}\n"
-                   "__global__ void sized(char *out, int n) {}\n"
-                   "__global__ void blind(char *out) {}\n";
+                   "}\n";
+static const char unmodified[] = "template <int N> __global__ void plain(char *out) {}\n"
+                                 "__global__ void sized(char *out, int n) {}\n"
+                                 "__global__ void blind(char *out) {}\n";
 
 static valkern_kernel *kernel;
 static vk_cu_stream stream;
@@ -109,7 +109,7 @@ static void fallbacks(void)
 {
     valkern_config config = {sizeof config, (int[]){6}, {2}, {4}, 16};
     valkern_spec spec = {.name = "plain<{n}>",
-                         .text = source,
+                         .text = unmodified,
                          .sizes = LIST("n"),
                          .fallback = "sized",
                          .fallback_shared = "8*n",

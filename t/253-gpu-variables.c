@@ -20,7 +20,7 @@ static const char source[] = DIALECT_HEADER
 static const char unmodified[] =
     "__constant__ int table[4];\n"
     "template <int N> __global__ void u(int *out) { *out = 1000 * table[3] + 10 * N + 1; }\n"
-    "__global__ void any(int *out, int n) { *out = 1000 * table[3] + 10 * n; }\n";
+    "__global__ void whichever(int *out, int n) { *out = 1000 * table[3] + 10 * n; }\n";
 
 enum { SLOTS = 8, LONG = 40000000 };
 static valkern_kernel *kernel;
@@ -159,7 +159,7 @@ static void updating(void)
     valkern_kernel *plain = create((valkern_spec){.name = "u<{n}>",
                                                   .text = unmodified,
                                                   .sizes = LIST("n"),
-                                                  .fallback = "any",
+                                                  .fallback = "whichever",
                                                   .fallback_takes_sizes = 1});
     set(2, streams[0]);
     MUST(valkern_kernel_set_global(plain, "table", (int[]){0, 0, 0, 3}, 16, streams[0]));

@@ -14,9 +14,9 @@
 
 static const char source[] =
     "#include <valkern/kernel.cuh>\n"
-    "VAL_KERNEL(k, VAL(n), int *out) { VAL_BLOCK(32); VAL_GRID(n); *out = n; }\n"
-    "template <int N> __global__ void plain(int *out) { *out = N; }\n"
-    "__global__ void any(int *out, int n) { *out = n; }\n";
+    "VAL_KERNEL(k, VAL(n), int *out) { VAL_BLOCK(32); VAL_GRID(n); *out = n; }\n";
+static const char unmodified[] = "template <int N> __global__ void plain(int *out) { *out = N; }\n"
+                                 "__global__ void whichever(int *out, int n) { *out = n; }\n";
 static int count, failures;
 
 static void ok(int passed, const char *what)
@@ -63,9 +63,9 @@ int main(void)
     valkern_call_free(call);
 
     spec->name = "plain<{n}>";
-    spec->text = source;
+    spec->text = unmodified;
     spec->sizes = LIST("n");
-    spec->fallback = "any";
+    spec->fallback = "whichever";
     spec->fallback_takes_sizes = 1;
     config->sizes = &n;
     config->grid[0] = config->block[0] = 1;
