@@ -348,6 +348,8 @@ typedef struct valkern_counters {
 #define VALKERN_COUNTERS_INIT {sizeof(valkern_counters), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}
 /* clang-format on */
 
+/* A cache's counters include its released kernels'. Under policy=wait, just after a creation, these
+ * may wait for the rest of its generic build's compile. */
 int valkern_kernel_counters(const valkern_kernel *kernel, valkern_counters *counters);
 int valkern_cache_counters(valkern_cache *cache, valkern_counters *counters);
 

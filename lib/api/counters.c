@@ -26,11 +26,31 @@ static void add_all(valkern_counters *sum, const struct vk_member *member)
         vk_add_counters(sum, &member->kernel);
 }
 
+/* A creation's compile is in the counters that follow it, even where it did not wait for the whole
+ * generic build. Which process compiles that is not known before the end. */
+static void settle_all(struct vk_registry *registry)
+{
+    for (;;) {
+        pthread_mutex_lock(&registry->lock);
+        struct vk_member *member = registry->members;
+        while (member && !(member->references && vk_kernel_owes(&member->kernel.core)))
+            member = member->next;
+        if (member)
+            member->references++;
+        pthread_mutex_unlock(&registry->lock);
+        if (!member)
+            return;
+        vk_kernel_settle(&member->kernel.core);
+        vk_registry_release(&member->kernel);
+    }
+}
+
 int valkern_kernel_counters(const valkern_kernel *kernel, valkern_counters *counters)
 {
     valkern_counters sum = VALKERN_COUNTERS_INIT;
     if (!kernel || !counters)
         return vk_fail(VALKERN_ERROR_ARGUMENT, "the kernel or the place for the counters is NULL");
+    vk_kernel_settle(&kernel->core);
     vk_add_counters(&sum, kernel);
     return vk_give_counters(counters, &sum);
 }
@@ -40,6 +60,7 @@ int valkern_cache_counters(valkern_cache *cache, valkern_counters *counters)
     if (!cache || !counters)
         return vk_fail(VALKERN_ERROR_ARGUMENT, "the cache or the place for the counters is NULL");
     struct vk_registry *registry = cache->registry;
+    settle_all(registry);
     pthread_mutex_lock(&registry->lock);
     valkern_counters sum = registry->released;
     add_all(&sum, registry->members);

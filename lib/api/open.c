@@ -26,7 +26,6 @@ int valkern_open(valkern_cache **opened, const char *const *settings)
         free(cache);
         return status;
     }
-    cache->builder.queue.driver_version = vk_driver_version;
     cache->builder.store.driver_version = vk_driver_version;
     vk_contexts_init(&cache->contexts, vk_forget_context);
     vk_recorder_init(&cache->recorder, cache->builder.settings.record, &cache->builder.log);

@@ -36,6 +36,10 @@ bool vk_kernel_same(const struct vk_kernel *a, const struct vk_kernel *b);
 /* Whether its spec alone decides what it is, whatever happens on disk. */
 bool vk_kernel_is_in_memory(const struct vk_kernel *kernel);
 
+/* Whether a generic build that it owes the cache is still to be compiled; and waiting for those. */
+bool vk_kernel_owes(const struct vk_kernel *kernel);
+void vk_kernel_settle(const struct vk_kernel *kernel);
+
 /* Withdraws its compiles. Returns false while a worker still has one: then ask again later. */
 bool vk_kernel_cancel(struct vk_kernel *kernel);
 /* Only once that has succeeded, or the queue has stopped. */

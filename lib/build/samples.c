@@ -227,12 +227,12 @@ int vk_find_global(struct vk_target *target, bool may_compile, const char *name,
                    struct vk_build **build)
 {
     struct global_search search = {.name = name, .bytes = bytes, .found = build};
-    bool outlined = target->owed.owed;
+
     *build = NULL;
     int status = target->first ? seek_global(&search, target->first) : VK_ABSENT;
     if (status == VK_ABSENT)
         status = vk_each_sample(target, probes_allowed(target, may_compile), seek_global, &search);
-    if (status == VK_ABSENT && outlined && may_compile)
+    if (status == VK_ABSENT && target->outlined && may_compile)
         status = seek_in_whole(target, &search);
     if (status == VK_ABSENT && !search.sampled)
         status = no_sample(target, "variables");

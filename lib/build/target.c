@@ -75,11 +75,12 @@ static int compile(struct vk_target *target, bool may_compile, struct vk_build *
     job.unsaved = job.outline;
     vk_job_describe(&job, &query, NULL);
     status = vk_target_compile(target, &job, build);
-    target->kernel->generic_compiles += job.compiled;
-    if (!status && job.outline) {
+    if (!status && job.outline && job.compiled) {
         vk_job_describe(&target->owed, &query, NULL);
-        target->owed.owed = true;
+        target->outlined = true;
+        target->owed.owed = vk_store_folder(&builder->store) != NULL;
     }
+    target->kernel->generic_compiles += job.compiled && !target->owed.owed;
     return status;
 }
 
@@ -144,8 +145,9 @@ static int find_first(struct vk_target *target, bool may_compile)
 
 static void note_owed(struct vk_job *job, const struct vk_reply *reply)
 {
-    const struct vk_kernel *kernel = VK_OWNER(struct vk_target, owed, job)->kernel;
+    struct vk_kernel *kernel = VK_OWNER(struct vk_target, owed, job)->kernel;
     (void)reply;
+    kernel->generic_compiles += job->compiled;
     if (job->status)
         vk_warn(&kernel->builder->log, kernel->definition.name, "generic build",
                 "the generic build of %s is not stored: %s", kernel->definition.name,
@@ -185,7 +187,7 @@ static int add_target(struct vk_kernel *kernel, vk_arch arch, bool may_compile,
         return status;
     }
     target->owed.finished = note_owed;
-    if (target->owed.owed && vk_store_folder(&kernel->builder->store))
+    if (target->owed.owed)
         vk_queue_submit(&kernel->builder->queue, &target->owed, false);
     target->next = kernel->targets;
     kernel->targets = *added = target;

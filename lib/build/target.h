@@ -21,6 +21,7 @@ struct vk_target {
      * may be only an outline, and the whole is then compiled for the cache as `owed`. */
     struct vk_build *first;
     struct vk_interface interface;
+    bool outlined;
     struct vk_job owed;
 
     struct vk_build *_Atomic generic; /* the one to load; `next` leads to those before it */

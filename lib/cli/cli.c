@@ -192,7 +192,6 @@ int vk_run(const struct vk_command *command, const char *const *argv)
         status = vk_base_open(&base, NULL, args.settings, true);
     int code = vk_exit(status);
     if (!status) {
-        base.queue.driver_version = vk_driver_version;
         base.store.driver_version = vk_driver_version;
         code = command->run(&base, &args);
         vk_base_close(&base);

@@ -54,10 +54,9 @@ int vk_job_fail(const struct vk_job *job);
 struct vk_queue {
     const struct vk_settings *settings;
     struct vk_store *store;
-    int jobs;                    /* background jobs at once, and all jobs if the settings give it */
-    int (*driver_version)(void); /* optional: for choosing among NVRTCs */
-    bool batch;                  /* as in vk_request */
-    uint64_t keep_since;         /* likewise */
+    int jobs;            /* background jobs at once, and all jobs if the settings give it */
+    bool batch;          /* as in vk_request */
+    uint64_t keep_since; /* likewise */
 
     pthread_mutex_t lock; /* guards the rest, and the feeders */
     pthread_cond_t progress;
