@@ -9,6 +9,7 @@
 #ifndef VALKERN_HPP
 #define VALKERN_HPP
 
+#include <atomic>
 #include <initializer_list>
 #include <memory>
 #include <stdexcept>
@@ -86,6 +87,22 @@ template <class T> void *address(const T &value)
     return const_cast<void *>(static_cast<const void *>(std::addressof(value)));
 }
 
+// What the copies of one created kernel share.
+struct reference {
+    explicit reference(std::shared_ptr<valkern_cache> owner) : cache(std::move(owner))
+    {
+    }
+    reference(const reference &) = delete;
+    reference &operator=(const reference &) = delete;
+    ~reference()
+    {
+        valkern_kernel_release(released);
+    }
+
+    std::shared_ptr<valkern_cache> cache;
+    std::atomic<valkern_kernel *> released{nullptr};
+};
+
 } // namespace detail
 
 // Made from a cudaStream_t, a CUstream or nullptr.
@@ -145,7 +162,8 @@ class config
 // What resolving gives. It keeps the cache open, and with it the function and the module.
 using call = std::shared_ptr<const valkern_call>;
 
-// Copies are cheap, and each keeps the cache open.
+// Copies are cheap, and each keeps the cache open. The kernel itself lasts as long as the cache,
+// for the sake of graphs and C code that use it, unless release() is called.
 class kernel
 {
   public:
@@ -154,6 +172,50 @@ class kernel
     valkern_kernel *get() const noexcept
     {
         return handle_.get();
+    }
+
+    explicit operator bool() const noexcept
+    {
+        return get() != nullptr;
+    }
+
+    // Empties this object. The reference that its creation gave is given up with the last of its
+    // copies and resolved calls.
+    void release() noexcept
+    {
+        if (handle_)
+            reference_->released = get();
+        *this = kernel();
+    }
+
+    // Their names last as long as the kernel.
+    std::vector<valkern_parameter> parameters() const
+    {
+        const valkern_parameter *list;
+        std::size_t count;
+        detail::check(valkern_kernel_parameters(get(), &list, &count));
+        return std::vector<valkern_parameter>(list, list + count);
+    }
+
+    // The value is the whole variable: a number, a struct, an array or a vector's elements.
+    template <class T>
+    void set_global(const std::string &name, const T &value, stream_ref stream) const
+    {
+        static_assert(std::is_trivially_copyable<T>::value, "the value must be trivially copyable");
+        set_global(name, std::addressof(value), sizeof value, stream);
+    }
+    template <class T, class Allocator>
+    void set_global(const std::string &name, const std::vector<T, Allocator> &values,
+                    stream_ref stream) const
+    {
+        static_assert(std::is_trivially_copyable<T>::value,
+                      "the values must be trivially copyable");
+        set_global(name, values.data(), values.size() * sizeof(T), stream);
+    }
+    void set_global(const std::string &name, const void *data, std::size_t bytes,
+                    stream_ref stream) const
+    {
+        detail::check((valkern_kernel_set_global)(get(), name.c_str(), data, bytes, stream.handle));
     }
 
     // The arguments' types must be the parameters': their number and sizes are checked.
@@ -204,8 +266,10 @@ class kernel
     friend class cache;
 
     kernel(const std::shared_ptr<valkern_cache> &owner, valkern_kernel *handle)
-        : handle_(owner, handle)
     {
+        auto shared = std::make_shared<detail::reference>(owner);
+        handle_ = std::shared_ptr<valkern_kernel>(shared, handle);
+        reference_ = shared.get();
         while (valkern_kernel_sizes(handle)[size_count_])
             size_count_++;
     }
@@ -239,6 +303,7 @@ class kernel
 
     std::shared_ptr<valkern_kernel> handle_;
     std::size_t size_count_ = 0;
+    detail::reference *reference_ = nullptr; // which handle_ owns
 };
 
 // A kernel whose parameters are declared, so that arguments convert as in a function call.
@@ -258,6 +323,23 @@ template <class... Params> class typed_kernel : public kernel
     {
         kernel::operator()(how, stream, args...);
     }
+};
+
+// What create_many() throws. It has the kernels that were made, and empty ones for the others.
+class creation_error : public error
+{
+  public:
+    creation_error(int status, const char *message, std::vector<kernel> made)
+        : error(status, message), made_(std::make_shared<std::vector<kernel>>(std::move(made)))
+    {
+    }
+    const std::vector<kernel> &kernels() const noexcept
+    {
+        return *made_;
+    }
+
+  private:
+    std::shared_ptr<const std::vector<kernel>> made_;
 };
 
 // Copies share one handle, which closes when the last of them and of their kernels is gone.
@@ -301,6 +383,46 @@ class cache
                      const strings &sizes = {}) const
     {
         return create(nullptr, nullptr, name, options, sizes);
+    }
+
+    // Creates them side by side.
+    std::vector<kernel> create_many(const std::vector<valkern_spec> &specs) const
+    {
+        std::vector<valkern_kernel *> handles(specs.size());
+        std::vector<kernel> made;
+        int status = specs.empty() ? VALKERN_OK
+                                   : valkern_kernel_create_many(get(), specs.data(), specs.size(),
+                                                                handles.data());
+        const std::string message = status ? valkern_error() : "";
+        made.reserve(handles.size());
+        for (valkern_kernel *handle : handles)
+            made.push_back(handle ? kernel(handle_, handle) : kernel());
+        if (status != VALKERN_OK)
+            throw creation_error(status, message.c_str(), std::move(made));
+        return made;
+    }
+    // The same for several kernels of one file.
+    std::vector<kernel> create_many(const std::string &path, const strings &names,
+                                    const strings &options = {}) const
+    {
+        std::vector<const char *> c_options = detail::c_list(options);
+        std::vector<valkern_spec> specs;
+        for (const std::string &name : names) {
+            valkern_spec spec = VALKERN_SPEC_INIT;
+            spec.name = name.c_str();
+            spec.path = path.c_str();
+            spec.options = c_options.data();
+            specs.push_back(spec);
+        }
+        return create_many(specs);
+    }
+
+    // Returns the number of nodes whose variants may yet come.
+    std::size_t graph_update(CUgraph_st *graph, CUgraphExec_st *exec) const
+    {
+        std::size_t pending;
+        detail::check(valkern_graph_update(get(), graph, exec, &pending));
+        return pending;
     }
 
     void hold(bool on) const

@@ -90,11 +90,73 @@ static void test_unmodified(const std::string &data)
     seen_ok(seen_modules() == 2, "the code is loaded while a handle lives");
 }
 
+static void test_many_and_release(const std::string &data)
+{
+    const valkern::cache cache({"policy=wait"});
+    const std::string path = data + "/weighted.cu";
+    int *cells = nullptr, count = 4;
+    try {
+        cache.create_many(path, {"absent", "clear"});
+        seen_ok(false, "a failed creation throws");
+    } catch (const valkern::creation_error &e) {
+        seen_ok(std::strstr(e.what(), "absent") && !e.kernels()[0] && e.kernels()[1],
+                "a failed creation throws, with the kernels that were made");
+    }
+    std::vector<valkern::kernel> made = cache.create_many(path, {"weigh", "clear"}, {"-DUNUSED"});
+    const std::vector<valkern_parameter> list = made[0].parameters();
+    seen_ok(list.size() == 3 && list[0].is_size && !std::strcmp(list[1].name, "in") &&
+                list[1].is_const && made[1].parameters().size() == 2 &&
+                cache.create_many({}).empty(),
+            "many kernels at once, and their parameters");
+
+    const int weights[] = {5, 6, 7, 8};
+    made[0].set_global("weights", weights, nullptr);
+    made[0](nullptr, count, cells, cells);
+    int first = seen_weight();
+    made[0].set_global("weights", std::vector<int>(4, 9), nullptr);
+    made[0](nullptr, 3, cells, cells);
+    seen_ok(first == 5 && seen_weight() == 9, "a variable is set from an array or a vector");
+    seen_ok(
+        throws(VALKERN_ERROR_ARGUMENT, "16", [&] { made[0].set_global("weights", 1, nullptr); }),
+        "but not from a value of another size");
+
+    int loaded = seen_modules();
+    made[1](nullptr, count, cells);
+    made.pop_back();
+    seen_ok(seen_modules() == loaded + 1, "a kernel that is only dropped stays loaded");
+    valkern::kernel copy = made[0];
+    valkern::call call = copy.resolve({}, nullptr, count, cells, cells);
+    made[0].release();
+    copy(nullptr, count, cells, cells);
+    copy.release();
+    seen_ok(!made[0] && seen_modules() == loaded + 1,
+            "a released one lasts for its copies and calls");
+    call.reset();
+    seen_ok(seen_modules() == 1, "and is unloaded with the last of them");
+}
+
+static void test_graph(const std::string &data)
+{
+    const valkern::cache cache({"capture=generic"});
+    const valkern::kernel clear = cache.from_file(data + "/weighted.cu", "clear");
+    int *cells = nullptr;
+    void *stream = seen_capture(), *graph, *exec;
+    clear(static_cast<CUstream_st *>(stream), 32, cells);
+    seen_instantiate(stream, &graph, &exec);
+    seen_ok(!seen_replay(exec) && cache.wait() &&
+                !cache.graph_update(static_cast<CUgraph_st *>(graph),
+                                    static_cast<CUgraphExec_st *>(exec)) &&
+                seen_replay(exec),
+            "a graph moves to its variant");
+}
+
 int main() // NOLINT(bugprone-exception-escape): an escape ends the test, as a failure
 {
     seen_begin();
     test_dialect(seen_data());
     test_unmodified(seen_data());
+    test_many_and_release(seen_data());
+    test_graph(seen_data());
     seen_ok(seen_modules() == 0, "and is unloaded with the last one");
     seen_ok(throws(VALKERN_ERROR_ARGUMENT, "colour", [] { valkern::cache({"colour=red"}); }),
             "a wrong setting");

@@ -24,6 +24,21 @@ program test_fortran
             integer(c_int), value :: offset, bytes
             type(c_ptr), value :: value
         end subroutine
+        integer(c_int) function seen_weight() bind(c)
+            import
+        end function
+        type(c_ptr) function seen_capture() bind(c)
+            import
+        end function
+        subroutine seen_instantiate(stream, graph, exec) bind(c)
+            import
+            type(c_ptr), value :: stream
+            type(c_ptr), intent(out) :: graph, exec
+        end subroutine
+        integer(c_int) function seen_replay(exec) bind(c)
+            import
+            type(c_ptr), value :: exec
+        end function
         integer(c_int) function seen_modules() bind(c)
             import
         end function
@@ -44,7 +59,9 @@ program test_fortran
     call test_dialect()
     call test_unmodified()
     call test_many_arguments()
+    call test_many_kernels()
     call valkern_close(cache)
+    call test_graph()
     call ok(seen_modules() == 0 .and. .not. c_associated(cache%handle), 'closing')
     if (seen_end() /= 0) error stop
 
@@ -148,6 +165,7 @@ contains
     subroutine test_many_arguments()
         character(*), parameter :: nl = new_line('a')
         type(valkern_kernel) :: wide
+        integer :: i
 
         call must(valkern_kernel_from_string(cache, &
             '#include <valkern/kernel.cuh>'//nl//'#include "shape.h"'//nl// &
@@ -157,6 +175,65 @@ contains
         call must(valkern_launch(wide, c_null_ptr, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10))
         call ok(int_at(32) == 9 .and. shape_is([10, 1, 1, 1, 1, 1, 0, 0]), &
                 'ten arguments, from a string with a header')
+        call must(valkern_kernel_from_string(cache, &
+            '#include <valkern/kernel.cuh>'//nl//'#define T(x) int x##0, int x##1, int x##2'//nl// &
+            'VAL_KERNEL(wide, VAL(n), T(a), T(b), T(c), T(d), T(e), T(f), T(g), T(h), T(i), T(j), int k)'// &
+            '{ VAL_BLOCK(n); VAL_GRID(k); }', 'wide', wide))
+        call must(valkern_launch(wide, c_null_ptr, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, &
+                                 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32))
+        call ok(all([(int_at(4*i - 4), i=2, 32)] == [(i, i=2, 32)]), 'and all 32')
+    end subroutine
+
+    subroutine test_many_kernels()
+        type(valkern_kernel) :: kernels(3)
+        type(valkern_spec), allocatable :: specs(:)
+        type(valkern_parameter), allocatable :: list(:)
+        integer(c_int) :: table(2, 4), loaded
+
+        allocate (specs(3))
+        specs(1) = valkern_spec('weigh', path=trim(data)//'/weighted.cu', options=['-DA   ', '-DB=12'])
+        specs(2) = valkern_spec('absent', path=trim(data)//'/weighted.cu')
+        specs(3) = valkern_spec('own_shared<{p*qq}>', path=trim(data)//'/kinds.h', sizes=['p ', 'qq'])
+        call ok(valkern_kernel_create_many(cache, specs, kernels(:2)) == VALKERN_ERROR_ARGUMENT, &
+                'too few places for the kernels')
+        call ok(valkern_kernel_create_many(cache, specs, kernels) /= VALKERN_OK, 'one of many fails')
+        call ok(index(valkern_error(), 'absent') > 0 .and. all(kernels%size_count == [1, -1, 2]) .and. &
+                .not. c_associated(kernels(2)%handle), 'and the others are made')
+        call must(valkern_kernel_parameters(kernels(1), list))
+        call ok(size(list) == 3 .and. list(1)%is_size .and. list(2)%name == 'in' .and. &
+                list(2)%is_const .and. .not. list(3)%is_const .and. list(3)%bytes == 8 .and. &
+                list(3)%kind == VALKERN_KIND_POINTER .and. list(3)%element_bytes == 4 .and. &
+                list(3)%element_kind == VALKERN_KIND_SIGNED, 'parameters')
+        call must(valkern_kernel_parameters(kernels(3), list))
+        call ok(size(list) == 2 .and. list(1)%name == '', 'also without names')
+
+        table = reshape([1, 2, 3, 4, 5, 6, 7, 8], [2, 4])
+        loaded = seen_modules()
+        call must(valkern_kernel_set_global(kernels(1), 'weights ', table(2, :), 16_c_size_t, c_null_ptr))
+        call must(valkern_launch(kernels(1), c_null_ptr, 4, c_null_ptr, c_null_ptr))
+        call ok(seen_weight() == 2 .and. seen_modules() > loaded, 'a variable is set from a section')
+        call fails(valkern_kernel_set_global(kernels(1), 'weights', table, c_sizeof(table), c_null_ptr), &
+                   VALKERN_ERROR_ARGUMENT, '16', 'but not from a value of another size')
+        call must(valkern_kernel_release(kernels(1)))
+        call ok(seen_modules() == loaded .and. .not. c_associated(kernels(1)%handle), 'releasing')
+    end subroutine
+
+    subroutine test_graph()
+        type(valkern_kernel) :: clear
+        type(c_ptr) :: stream, graph, exec
+        integer :: before, after, pending
+
+        call must(valkern_open(cache, ['capture=generic']))
+        call must(valkern_kernel_from_file(cache, trim(data)//'/weighted.cu', 'clear', clear))
+        stream = seen_capture()
+        call must(valkern_launch(clear, stream, 32, c_null_ptr))
+        call seen_instantiate(stream, graph, exec)
+        before = seen_replay(exec)
+        call must(valkern_wait(cache, -1))
+        call must(valkern_graph_update(cache, graph, exec, pending))
+        after = seen_replay(exec)
+        call ok(before == 0 .and. pending == 0 .and. after == 1, 'a graph moves to its variant')
+        call valkern_close(cache)
     end subroutine
 
 end program

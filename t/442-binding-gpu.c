@@ -7,6 +7,31 @@
  * with the sizes 4 and 3, and a box whose count is 100. An error ends the test. */
 void launch_dialect(CUdeviceptr data);
 void launch_unmodified(CUdeviceptr out);
+/* Creates both kernels of weighted.cu, sets the weights to 1, 2, 3 and 4, and has weigh(6, in, out)
+ * captured between the two calls below. Then it runs the graph, updates it, and runs it again. */
+void launch_graph(CUstream stream, CUdeviceptr in, CUdeviceptr out);
+
+static CUdeviceptr weighed;
+static int right_sums;
+
+void begin_capture(CUstream stream)
+{
+    CU(cuStreamBeginCapture, (stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+}
+
+void end_capture(CUstream stream, CUgraph *graph, CUgraphExec *exec)
+{
+    CU(cuStreamEndCapture, (stream, graph));
+    CU(cuGraphInstantiateWithFlags, (exec, *graph, 0));
+}
+
+void run_graph(CUstream stream, CUgraphExec exec)
+{
+    int sum;
+    CU(cuGraphLaunch, (exec, stream));
+    gpu_take(&sum, weighed, sizeof sum);
+    right_sums += sum == 1 + 2 + 3 + 4 + 1 + 200;
+}
 
 int main(void)
 {
@@ -26,5 +51,12 @@ int main(void)
     launch_unmodified(out);
     gpu_take(&sum, out, sizeof sum);
     IS(sum, 4 * 3 + 100, "an unmodified kernel, with a struct and shared bytes");
+    CUstream stream;
+    int in[] = {1, 1, 1, 1, 1, 100};
+    setenv("VALKERN_POLICY", "background", 1);
+    CU(cuStreamCreate, (&stream, CU_STREAM_DEFAULT));
+    weighed = gpu_memory(NULL, sizeof sum);
+    launch_graph(stream, gpu_memory(in, sizeof in), weighed);
+    IS(right_sums, 2, "a graph uses a variable before and after its update");
     return tap_end();
 }

@@ -9,7 +9,9 @@ module valkern
     public :: valkern_error, valkern_version, valkern_open, valkern_close, valkern_kernel_create, &
               valkern_kernel_from_file, valkern_kernel_from_string, valkern_kernel_from_name, &
               valkern_config, valkern_launch, valkern_resolve, valkern_call_free, valkern_preload, &
-              valkern_hold, valkern_wait, valkern_kernel_counters, valkern_cache_counters
+              valkern_hold, valkern_wait, valkern_kernel_counters, valkern_cache_counters, &
+              valkern_spec, valkern_kernel_create_many, valkern_kernel_release, &
+              valkern_kernel_parameters, valkern_kernel_set_global, valkern_graph_update
 
     integer, parameter, public :: VALKERN_OK = 0, VALKERN_ERROR_ARGUMENT = 1, &
         VALKERN_ERROR_MEMORY = 2, VALKERN_ERROR_FILE = 3, VALKERN_ERROR_SOURCE = 4, &
@@ -17,6 +19,10 @@ module valkern
         VALKERN_ERROR_DRIVER = 8, VALKERN_ERROR_NOT_FOUND = 9, VALKERN_ERROR_TIMEOUT = 10
     integer, parameter, public :: VALKERN_FROM_PACK = 1, VALKERN_FROM_CACHE = 2, &
         VALKERN_FROM_COMPILER = 3, VALKERN_MAX_SIZES = 16
+    integer, parameter, public :: VALKERN_KIND_UNKNOWN = 0, VALKERN_KIND_BOOL = 1, &
+        VALKERN_KIND_SIGNED = 2, VALKERN_KIND_UNSIGNED = 3, VALKERN_KIND_FLOAT = 4, &
+        VALKERN_KIND_BFLOAT = 5, VALKERN_KIND_POINTER = 6, VALKERN_KIND_STRUCT = 7, &
+        VALKERN_KIND_VOID = 8
 
     ! The handles are public so that they can be shared with the C parts of a program.
     type, public :: valkern_cache
@@ -26,6 +32,23 @@ module valkern
     type, public :: valkern_kernel
         type(c_ptr) :: handle = c_null_ptr
         integer :: size_count = -1 ! -1 if unknown, and then it is not checked
+    end type
+
+    ! valkern_spec(name, path=..., options=...) takes the members of the C struct, and copies them.
+    type :: valkern_spec
+        private
+        character(kind=c_char), allocatable :: chars(:) ! every string, with its NUL
+        integer :: counts(9) = -1 ! how many of them each member has, or -1 if it is absent
+        logical :: fallback_takes_sizes = .false.
+    end type
+    interface valkern_spec
+        module procedure new_spec
+    end interface
+
+    type, public :: valkern_parameter
+        character(:), allocatable :: name
+        integer :: bytes, kind, element_bytes, element_kind
+        logical :: is_size, is_const
     end type
 
     ! valkern_config(sizes=[lx], grid=[elements], block=[lx, lx], shared_bytes=0); all are optional.
@@ -61,103 +84,7 @@ module valkern
         module procedure launch_few, launch_many
     end interface
 
-    type, bind(c) :: c_config
-        integer(c_size_t) :: struct_size
-        type(c_ptr) :: sizes
-        integer(c_int) :: grid(3), block(3)
-        integer(c_size_t) :: shared_bytes
-    end type
-
-    type, bind(c) :: c_spec
-        integer(c_size_t) :: struct_size
-        type(c_ptr) :: name, path, text, options, headers, sizes
-        type(c_ptr) :: fallback, fallback_shared, fallback_path
-        integer(c_size_t) :: fallback_takes_sizes
-    end type
-
-    ! Owns the C form of a string or of a list.
-    type :: c_strings
-        character(kind=c_char), allocatable :: chars(:)
-        type(c_ptr), allocatable :: starts(:)
-    end type
-
-    interface
-        type(c_ptr) function c_error() bind(c, name='valkern_error')
-            import
-        end function
-        type(c_ptr) function c_version() bind(c, name='valkern_version')
-            import
-        end function
-        integer(c_size_t) function c_strlen(text) bind(c, name='strlen')
-            import
-            type(c_ptr), value :: text
-        end function
-        integer(c_int) function c_open(cache, settings) bind(c, name='valkern_open')
-            import
-            type(c_ptr), intent(out) :: cache
-            type(c_ptr), value :: settings
-        end function
-        subroutine c_close(cache) bind(c, name='valkern_close')
-            import
-            type(c_ptr), value :: cache
-        end subroutine
-        integer(c_int) function c_create(cache, spec, kernel) bind(c, name='valkern_kernel_create')
-            import
-            type(c_ptr), value :: cache
-            type(c_spec), intent(in) :: spec
-            type(c_ptr), intent(out) :: kernel
-        end function
-        type(c_ptr) function c_size_names(kernel) bind(c, name='valkern_kernel_sizes')
-            import
-            type(c_ptr), value :: kernel
-        end function
-        integer(c_int) function c_launch(kernel, config, stream, args, count, bytes) &
-                bind(c, name='valkern_launch_checked')
-            import
-            type(c_ptr), value :: kernel, config, stream
-            type(c_ptr), intent(in) :: args(*)
-            integer(c_size_t), value :: count
-            integer(c_size_t), intent(in) :: bytes(*)
-        end function
-        integer(c_int) function c_resolve(kernel, config, stream, args, resolved) &
-                bind(c, name='valkern_resolve')
-            import
-            type(c_ptr), value :: kernel, config, stream
-            type(c_ptr), intent(in) :: args(*)
-            type(c_ptr), intent(out) :: resolved
-        end function
-        subroutine c_call_free(resolved) bind(c, name='valkern_call_free')
-            import
-            type(c_ptr), value :: resolved
-        end subroutine
-        integer(c_int) function c_preload(kernel, sizes, count) bind(c, name='valkern_preload')
-            import
-            type(c_ptr), value :: kernel, sizes
-            integer(c_size_t), value :: count
-        end function
-        integer(c_int) function c_hold(cache, on) bind(c, name='valkern_hold')
-            import
-            type(c_ptr), value :: cache
-            integer(c_int), value :: on
-        end function
-        integer(c_int) function c_wait(cache, timeout_ms) bind(c, name='valkern_wait')
-            import
-            type(c_ptr), value :: cache
-            integer(c_int), value :: timeout_ms
-        end function
-        integer(c_int) function c_kernel_counters(kernel, counters) &
-                bind(c, name='valkern_kernel_counters')
-            import
-            type(c_ptr), value :: kernel
-            type(valkern_counters), intent(inout) :: counters
-        end function
-        integer(c_int) function c_cache_counters(cache, counters) &
-                bind(c, name='valkern_cache_counters')
-            import
-            type(c_ptr), value :: cache
-            type(valkern_counters), intent(inout) :: counters
-        end function
-    end interface
+    include 'c-functions.inc'
 
 contains
 
@@ -168,41 +95,43 @@ contains
         character(:), allocatable :: text
         character(kind=c_char), pointer :: chars(:)
 
+        text = ''
+        if (.not. c_associated(start)) return
         call c_f_pointer(start, chars, [c_strlen(start)])
-        allocate (character(size(chars)) :: text)
-        text = transfer(chars, text)
+        text = transfer(chars, repeat(' ', size(chars)))
     end function
 
-    ! The result points into `owner`, and is NULL for an absent list.
-    type(c_ptr) function list_to_c(owner, list)
-        type(c_strings), intent(out), target :: owner
-        character(*), intent(in), optional :: list(:)
-        integer :: i, at, length
+    subroutine append(chars, count, text, list)
+        character(kind=c_char), allocatable, intent(inout) :: chars(:)
+        integer, intent(out) :: count
+        character(*), intent(in), optional :: text, list(:)
+        integer :: i
 
-        list_to_c = c_null_ptr
-        if (.not. present(list)) return
-        allocate (owner%chars(sum(len_trim(list) + 1)), source=c_null_char)
-        allocate (owner%starts(size(list) + 1))
-        owner%starts(size(list) + 1) = c_null_ptr
-        at = 1
-        do i = 1, size(list)
-            length = len_trim(list(i))
-            if (length > 0) owner%chars(at:at + length - 1) = transfer(list(i), c_null_char, length)
-            owner%starts(i) = c_loc(owner%chars(at))
-            at = at + length + 1
+        count = -1
+        if (.not. allocated(chars)) allocate (chars(0))
+        if (present(text)) then
+            count = 1
+            chars = [chars, transfer(trim(text)//c_null_char, chars)]
+        else if (present(list)) then
+            count = size(list)
+            chars = [chars, (transfer(trim(list(i))//c_null_char, chars), i=1, count)]
+        end if
+    end subroutine
+
+    ! Lists the next `count` strings after chars(at), and then NULL.
+    subroutine point_at(chars, at, count, starts)
+        character(kind=c_char), intent(in), target :: chars(:)
+        integer, intent(inout) :: at
+        integer, intent(in) :: count
+        type(c_ptr), intent(out) :: starts(:)
+        integer :: i
+
+        starts = c_null_ptr
+        do i = 1, count
+            starts(i) = c_loc(chars(at + 1))
+            at = at + int(c_strlen(starts(i))) + 1
         end do
-        list_to_c = c_loc(owner%starts)
-    end function
-
-    type(c_ptr) function text_to_c(owner, text)
-        type(c_strings), intent(out), target :: owner
-        character(*), intent(in), optional :: text
-
-        text_to_c = c_null_ptr
-        if (.not. present(text)) return
-        owner%chars = transfer(trim(text)//c_null_char, c_null_char, len_trim(text) + 1)
-        text_to_c = c_loc(owner%chars)
-    end function
+    end subroutine
 
     function valkern_error() result(text)
         character(:), allocatable :: text
@@ -219,8 +148,15 @@ contains
     integer function valkern_open(cache, settings) result(status)
         type(valkern_cache), intent(out) :: cache
         character(*), intent(in), optional :: settings(:)
-        type(c_strings), target :: owner
-        status = c_open(cache%handle, list_to_c(owner, settings))
+        character(kind=c_char), allocatable, target :: chars(:)
+        type(c_ptr), allocatable, target :: starts(:)
+        integer :: count, at
+
+        call append(chars, count, list=settings)
+        allocate (starts(max(count, 0) + 1))
+        at = 0
+        call point_at(chars, at, count, starts)
+        status = c_open(cache%handle, c_loc(starts))
     end function
 
     subroutine valkern_close(cache)
@@ -228,6 +164,52 @@ contains
         call c_close(cache%handle)
         cache%handle = c_null_ptr
     end subroutine
+
+    type(valkern_spec) function new_spec(name, path, text, options, headers, sizes, fallback, &
+            fallback_shared, fallback_path, fallback_takes_sizes) result(spec)
+        character(*), intent(in) :: name
+        character(*), intent(in), optional :: path, text, options(:), headers(:), sizes(:), &
+            fallback, fallback_shared, fallback_path
+        logical, intent(in), optional :: fallback_takes_sizes
+
+        call append(spec%chars, spec%counts(1), name)
+        call append(spec%chars, spec%counts(2), path)
+        call append(spec%chars, spec%counts(3), text)
+        call append(spec%chars, spec%counts(4), list=options)
+        call append(spec%chars, spec%counts(5), list=headers)
+        call append(spec%chars, spec%counts(6), list=sizes)
+        call append(spec%chars, spec%counts(7), fallback)
+        call append(spec%chars, spec%counts(8), fallback_shared)
+        call append(spec%chars, spec%counts(9), fallback_path)
+        if (present(fallback_takes_sizes)) spec%fallback_takes_sizes = fallback_takes_sizes
+    end function
+
+    ! The result points into `spec` and `starts`, which needs a column for each member.
+    type(c_spec) function spec_to_c(spec, starts) result(c)
+        type(valkern_spec), intent(in), target :: spec
+        type(c_ptr), intent(out), target :: starts(:, :)
+        integer :: i, at
+
+        c = c_spec(c_sizeof(c), c_null_ptr, merge(1, 0, spec%fallback_takes_sizes))
+        at = 0
+        do i = 1, size(spec%counts)
+            if (spec%counts(i) < 0) cycle
+            call point_at(spec%chars, at, spec%counts(i), starts(:, i))
+            c%members(i) = merge(c_loc(starts(1, i)), starts(1, i), i >= 4 .and. i <= 6)
+        end do
+    end function
+
+    type(valkern_kernel) function kernel_of(handle) result(kernel)
+        type(c_ptr), intent(in) :: handle
+        type(c_ptr), pointer :: names(:)
+
+        if (.not. c_associated(handle)) return
+        kernel = valkern_kernel(handle, 0)
+        call c_f_pointer(c_size_names(handle), names, [VALKERN_MAX_SIZES + 1])
+        do while (c_associated(names(kernel%size_count + 1)))
+            kernel%size_count = kernel%size_count + 1
+        end do
+    end function
 
     ! The optional arguments are the members of valkern_spec.
     integer function valkern_kernel_create(cache, name, kernel, path, text, options, headers, &
@@ -238,29 +220,36 @@ contains
         character(*), intent(in), optional :: path, text, options(:), headers(:), sizes(:), &
             fallback, fallback_shared, fallback_path
         logical, intent(in), optional :: fallback_takes_sizes
-        type(c_strings), target :: owners(9)
-        type(c_spec) :: spec
-        type(c_ptr), pointer :: names(:)
+        type(valkern_spec), target :: spec
+        type(c_ptr), allocatable, target :: starts(:, :)
+        type(c_ptr) :: handle
 
-        spec%struct_size = c_sizeof(spec)
-        spec%name = text_to_c(owners(1), name)
-        spec%path = text_to_c(owners(2), path)
-        spec%text = text_to_c(owners(3), text)
-        spec%options = list_to_c(owners(4), options)
-        spec%headers = list_to_c(owners(5), headers)
-        spec%sizes = list_to_c(owners(6), sizes)
-        spec%fallback = text_to_c(owners(7), fallback)
-        spec%fallback_shared = text_to_c(owners(8), fallback_shared)
-        spec%fallback_path = text_to_c(owners(9), fallback_path)
-        spec%fallback_takes_sizes = 0
-        if (present(fallback_takes_sizes)) &
-            spec%fallback_takes_sizes = merge(1, 0, fallback_takes_sizes)
-        status = c_create(cache%handle, spec, kernel%handle)
-        if (status /= VALKERN_OK) return
-        call c_f_pointer(c_size_names(kernel%handle), names, [VALKERN_MAX_SIZES + 1])
-        kernel%size_count = 0
-        do while (c_associated(names(kernel%size_count + 1)))
-            kernel%size_count = kernel%size_count + 1
+        spec = new_spec(name, path, text, options, headers, sizes, fallback, fallback_shared, &
+                        fallback_path, fallback_takes_sizes)
+        allocate (starts(maxval(spec%counts) + 1, size(spec%counts)))
+        status = c_create(cache%handle, spec_to_c(spec, starts), handle)
+        if (status == VALKERN_OK) kernel = kernel_of(handle)
+    end function
+
+    ! With too few kernels the library is given no place for them, which it refuses.
+    integer function valkern_kernel_create_many(cache, specs, kernels) result(status)
+        type(valkern_cache), intent(in) :: cache
+        type(valkern_spec), intent(in), target :: specs(:)
+        type(valkern_kernel), intent(out) :: kernels(:)
+        type(c_spec) :: c(size(specs))
+        type(c_ptr), allocatable, target :: starts(:, :, :), handles(:)
+        integer :: i
+
+        allocate (starts(maxval([0, (specs(i)%counts, i=1, size(specs))]) + 1, 9, size(specs)))
+        allocate (handles(size(specs) + 1))
+        handles(:) = c_null_ptr
+        do i = 1, size(specs)
+            c(i) = spec_to_c(specs(i), starts(:, :, i))
+        end do
+        status = c_create_many(cache%handle, c, size(specs, kind=c_size_t), &
+                               merge(c_loc(handles), c_null_ptr, size(kernels) >= size(specs)))
+        do i = 1, min(size(specs), size(kernels))
+            kernels(i) = kernel_of(handles(i))
         end do
     end function
 
@@ -288,6 +277,42 @@ contains
         type(valkern_kernel), intent(out) :: kernel
         character(*), intent(in), optional :: options(:)
         status = valkern_kernel_create(cache, name, kernel, options=options)
+    end function
+
+    integer function valkern_kernel_release(kernel) result(status)
+        type(valkern_kernel), intent(inout) :: kernel
+        status = c_release(kernel%handle)
+        kernel = valkern_kernel()
+    end function
+
+    ! ---- Parameters and variables ----
+
+    integer function valkern_kernel_parameters(kernel, list) result(status)
+        type(valkern_kernel), intent(in) :: kernel
+        type(valkern_parameter), allocatable, intent(out) :: list(:)
+        type(c_parameter), pointer :: c(:)
+        type(c_ptr) :: start
+        integer(c_size_t) :: count, i
+
+        status = c_parameters(kernel%handle, start, count)
+        if (status /= VALKERN_OK) count = 0
+        allocate (list(count))
+        if (count > 0) call c_f_pointer(start, c, [count])
+        do i = 1, count
+            list(i) = valkern_parameter('', int(c(i)%bytes), c(i)%kind, int(c(i)%element_bytes), &
+                                        c(i)%element_kind, c(i)%is_size /= 0, c(i)%is_const /= 0)
+            list(i)%name = from_c(c(i)%name)
+        end do
+    end function
+
+    ! `data` is a scalar, a struct or an array of any rank, and `bytes` is c_sizeof(data).
+    integer function valkern_kernel_set_global(kernel, name, data, bytes, stream) result(status)
+        type(valkern_kernel), intent(in) :: kernel
+        character(*), intent(in) :: name
+        type(*), intent(in), target, contiguous :: data(..)
+        integer(c_size_t), intent(in) :: bytes
+        type(c_ptr), intent(in) :: stream
+        status = c_set_global(kernel%handle, trim(name)//c_null_char, c_loc(data), bytes, stream)
     end function
 
     ! ---- Launching ----
@@ -337,17 +362,41 @@ contains
         bytes(n) = shiftr(bits, 3)
     end subroutine
 
-    integer function launch_with(kernel, config, stream, at, bytes, n) result(status)
+    subroutine add_eight(at, bytes, n, a1, a2, a3, a4, a5, a6, a7, a8)
+        type(c_ptr), intent(inout) :: at(*)
+        integer(c_size_t), intent(inout) :: bytes(*), n
+        class(*), intent(in), target, optional :: a1, a2, a3, a4, a5, a6, a7, a8
+
+        if (.not. present(a1)) return
+        call add(a1, storage_size(a1, c_size_t), at, bytes, n)
+        if (.not. present(a2)) return
+        call add(a2, storage_size(a2, c_size_t), at, bytes, n)
+        if (.not. present(a3)) return
+        call add(a3, storage_size(a3, c_size_t), at, bytes, n)
+        if (.not. present(a4)) return
+        call add(a4, storage_size(a4, c_size_t), at, bytes, n)
+        if (.not. present(a5)) return
+        call add(a5, storage_size(a5, c_size_t), at, bytes, n)
+        if (.not. present(a6)) return
+        call add(a6, storage_size(a6, c_size_t), at, bytes, n)
+        if (.not. present(a7)) return
+        call add(a7, storage_size(a7, c_size_t), at, bytes, n)
+        if (.not. present(a8)) return
+        call add(a8, storage_size(a8, c_size_t), at, bytes, n)
+    end subroutine
+
+    integer function launch_added(kernel, config, stream, at, n, bytes) result(status)
         type(valkern_kernel), intent(in) :: kernel
-        type(valkern_config), intent(in), target :: config
+        type(valkern_config), intent(in), target, optional :: config
         type(c_ptr), value :: stream
         type(c_ptr), intent(in) :: at(*)
-        integer(c_size_t), intent(in) :: bytes(*)
         integer(c_size_t), value :: n
+        integer(c_size_t), intent(in) :: bytes(*)
         type(c_config), target :: c
 
-        call config_to_c(kernel, config, c)
-        status = c_launch(kernel%handle, c_loc(c), stream, at, n, bytes)
+        if (present(config)) call config_to_c(kernel, config, c)
+        status = c_launch(kernel%handle, merge(c_loc(c), c_null_ptr, present(config)), stream, &
+                          at, n, bytes)
     end function
 
     integer function launch_few(kernel, stream, &
@@ -360,29 +409,8 @@ contains
         integer(c_size_t) :: bytes(8), n
 
         n = 0
-        given: block
-            if (.not. present(a1)) exit given
-            call add(a1, storage_size(a1, c_size_t), at, bytes, n)
-            if (.not. present(a2)) exit given
-            call add(a2, storage_size(a2, c_size_t), at, bytes, n)
-            if (.not. present(a3)) exit given
-            call add(a3, storage_size(a3, c_size_t), at, bytes, n)
-            if (.not. present(a4)) exit given
-            call add(a4, storage_size(a4, c_size_t), at, bytes, n)
-            if (.not. present(a5)) exit given
-            call add(a5, storage_size(a5, c_size_t), at, bytes, n)
-            if (.not. present(a6)) exit given
-            call add(a6, storage_size(a6, c_size_t), at, bytes, n)
-            if (.not. present(a7)) exit given
-            call add(a7, storage_size(a7, c_size_t), at, bytes, n)
-            if (.not. present(a8)) exit given
-            call add(a8, storage_size(a8, c_size_t), at, bytes, n)
-        end block given
-        if (present(config)) then
-            status = launch_with(kernel, config, stream, at, bytes, n)
-        else
-            status = c_launch(kernel%handle, c_null_ptr, stream, at, n, bytes)
-        end if
+        call add_eight(at, bytes, n, a1, a2, a3, a4, a5, a6, a7, a8)
+        status = launch_added(kernel, config, stream, at, n, bytes)
     end function
 
     integer function launch_many(kernel, stream, &
@@ -399,68 +427,11 @@ contains
         integer(c_size_t) :: bytes(32), n
 
         n = 0
-        given: block
-            call add(a1, storage_size(a1, c_size_t), at, bytes, n)
-            call add(a2, storage_size(a2, c_size_t), at, bytes, n)
-            call add(a3, storage_size(a3, c_size_t), at, bytes, n)
-            call add(a4, storage_size(a4, c_size_t), at, bytes, n)
-            call add(a5, storage_size(a5, c_size_t), at, bytes, n)
-            call add(a6, storage_size(a6, c_size_t), at, bytes, n)
-            call add(a7, storage_size(a7, c_size_t), at, bytes, n)
-            call add(a8, storage_size(a8, c_size_t), at, bytes, n)
-            call add(a9, storage_size(a9, c_size_t), at, bytes, n)
-            if (.not. present(a10)) exit given
-            call add(a10, storage_size(a10, c_size_t), at, bytes, n)
-            if (.not. present(a11)) exit given
-            call add(a11, storage_size(a11, c_size_t), at, bytes, n)
-            if (.not. present(a12)) exit given
-            call add(a12, storage_size(a12, c_size_t), at, bytes, n)
-            if (.not. present(a13)) exit given
-            call add(a13, storage_size(a13, c_size_t), at, bytes, n)
-            if (.not. present(a14)) exit given
-            call add(a14, storage_size(a14, c_size_t), at, bytes, n)
-            if (.not. present(a15)) exit given
-            call add(a15, storage_size(a15, c_size_t), at, bytes, n)
-            if (.not. present(a16)) exit given
-            call add(a16, storage_size(a16, c_size_t), at, bytes, n)
-            if (.not. present(a17)) exit given
-            call add(a17, storage_size(a17, c_size_t), at, bytes, n)
-            if (.not. present(a18)) exit given
-            call add(a18, storage_size(a18, c_size_t), at, bytes, n)
-            if (.not. present(a19)) exit given
-            call add(a19, storage_size(a19, c_size_t), at, bytes, n)
-            if (.not. present(a20)) exit given
-            call add(a20, storage_size(a20, c_size_t), at, bytes, n)
-            if (.not. present(a21)) exit given
-            call add(a21, storage_size(a21, c_size_t), at, bytes, n)
-            if (.not. present(a22)) exit given
-            call add(a22, storage_size(a22, c_size_t), at, bytes, n)
-            if (.not. present(a23)) exit given
-            call add(a23, storage_size(a23, c_size_t), at, bytes, n)
-            if (.not. present(a24)) exit given
-            call add(a24, storage_size(a24, c_size_t), at, bytes, n)
-            if (.not. present(a25)) exit given
-            call add(a25, storage_size(a25, c_size_t), at, bytes, n)
-            if (.not. present(a26)) exit given
-            call add(a26, storage_size(a26, c_size_t), at, bytes, n)
-            if (.not. present(a27)) exit given
-            call add(a27, storage_size(a27, c_size_t), at, bytes, n)
-            if (.not. present(a28)) exit given
-            call add(a28, storage_size(a28, c_size_t), at, bytes, n)
-            if (.not. present(a29)) exit given
-            call add(a29, storage_size(a29, c_size_t), at, bytes, n)
-            if (.not. present(a30)) exit given
-            call add(a30, storage_size(a30, c_size_t), at, bytes, n)
-            if (.not. present(a31)) exit given
-            call add(a31, storage_size(a31, c_size_t), at, bytes, n)
-            if (.not. present(a32)) exit given
-            call add(a32, storage_size(a32, c_size_t), at, bytes, n)
-        end block given
-        if (present(config)) then
-            status = launch_with(kernel, config, stream, at, bytes, n)
-        else
-            status = c_launch(kernel%handle, c_null_ptr, stream, at, n, bytes)
-        end if
+        call add_eight(at, bytes, n, a1, a2, a3, a4, a5, a6, a7, a8)
+        call add_eight(at, bytes, n, a9, a10, a11, a12, a13, a14, a15, a16)
+        if (n == 16) call add_eight(at, bytes, n, a17, a18, a19, a20, a21, a22, a23, a24)
+        if (n == 24) call add_eight(at, bytes, n, a25, a26, a27, a28, a29, a30, a31, a32)
+        status = launch_added(kernel, config, stream, at, n, bytes)
     end function
 
     ! `args` holds the c_loc() of each argument, and those must outlive `resolved`.
@@ -484,6 +455,17 @@ contains
         if (associated(resolved)) call c_call_free(c_loc(resolved))
         nullify (resolved)
     end subroutine
+
+    integer function valkern_graph_update(cache, graph, exec, pending) result(status)
+        type(valkern_cache), intent(in) :: cache
+        type(c_ptr), intent(in) :: graph, exec
+        integer, intent(out), optional :: pending
+        integer(c_size_t) :: count
+
+        count = 0
+        status = c_graph_update(cache%handle, graph, exec, count)
+        if (present(pending)) pending = int(count)
+    end function
 
     ! ---- Waits and counters ----
 

@@ -97,12 +97,23 @@ static void release(struct solver *s)
     cuda(cudaStreamDestroy(s->stream));
 }
 
-static valkern_kernel *create(const struct solver *s, const char *path, const char *name)
+/* With no path, they come from the packs. On an empty cache they compile side by side. */
+static void create_kernels(struct solver *s, const char *path)
 {
-    valkern_kernel *kernel;
-    check(path ? valkern_kernel_from_file(s->cache, path, name, NULL, &kernel)
-               : valkern_kernel_from_name(s->cache, name, NULL, &kernel));
-    return kernel;
+    const char *names[] = {"helmholtz", "assemble", "advance", "redirect"};
+    enum { COUNT = sizeof names / sizeof *names };
+    valkern_spec specs[COUNT];
+    valkern_kernel *kernels[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        specs[i] = (valkern_spec)VALKERN_SPEC_INIT;
+        specs[i].name = names[i];
+        specs[i].path = path;
+    }
+    check(valkern_kernel_create_many(s->cache, specs, COUNT, kernels));
+    s->helmholtz = kernels[0];
+    s->assemble = kernels[1];
+    s->advance = kernels[2];
+    s->redirect = kernels[3];
 }
 
 /* Waits for the stream, and adds up the last kernel's sums over blocks and ranks. */
@@ -204,10 +215,7 @@ struct cg_result cg_solve(const struct problem *problem, const struct cg_options
     MPI_Barrier(MPI_COMM_WORLD);
     double start = MPI_Wtime();
     check(valkern_open(&s.cache, options->settings));
-    s.helmholtz = create(&s, options->kernels, "helmholtz");
-    s.assemble = create(&s, options->kernels, "assemble");
-    s.advance = create(&s, options->kernels, "advance");
-    s.redirect = create(&s, options->kernels, "redirect");
+    create_kernels(&s, options->kernels);
     result.creating = MPI_Wtime() - start;
     iterate(&s, options->tolerance, &result);
     result.seconds = MPI_Wtime() - start;

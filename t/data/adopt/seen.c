@@ -10,6 +10,7 @@ void seen_begin(void)
     char name[128];
     tap_begin();
     MUST(vk_device_open(name));
+    standin.watched = "weights";
 }
 
 void seen_ok(int passed, const char *name)
@@ -39,6 +40,31 @@ void seen_argument(int offset, int bytes, void *value)
 void *seen_stream(void)
 {
     return standin_last()->stream;
+}
+
+int seen_weight(void)
+{
+    return standin_last()->watched;
+}
+
+void *seen_capture(void)
+{
+    vk_cu_stream stream = standin_stream();
+    standin_capture(stream, true);
+    return stream;
+}
+
+void seen_instantiate(void *stream, void **graph, void **exec)
+{
+    standin_capture(stream, false);
+    *graph = standin_graph(stream);
+    *exec = standin_instantiate(*graph);
+}
+
+int seen_replay(void *exec)
+{
+    MUST(standin_replay(exec, NULL));
+    return !strstr(standin_last()->symbol, "layout");
 }
 
 int seen_modules(void)

@@ -11,6 +11,13 @@ void seen_shape(int shape[8]);
 /* The arguments lie one after another, with no padding. */
 void seen_argument(int offset, int bytes, void *value);
 void *seen_stream(void);
+/* The first of `weights` in weighted.cu, as the last launch found it. */
+int seen_weight(void);
+/* Begins a capture in a new stream; and ends it, with a graph and its instance. */
+void *seen_capture(void);
+void seen_instantiate(void *stream, void **graph, void **exec);
+/* Launches that instance, and returns whether its last kernel was a variant. */
+int seen_replay(void *exec);
 /* How many are loaded. */
 int seen_modules(void);
 /* The folder of the kernels. */
