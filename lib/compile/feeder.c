@@ -56,7 +56,7 @@ static bool search_toolchain(struct vk_queue *queue)
         mark_broken(queue);
     } else if (!queue->searched) {
         queue->toolchain = found;
-        queue->store->toolkit = queue->toolchain.include;
+        queue->store->toolkit = found.folder_count ? queue->toolchain.folders[0] : NULL;
     }
     queue->searched = true;
     pthread_mutex_unlock(&queue->lock);
@@ -99,10 +99,10 @@ static void encode(struct vk_queue *queue, const struct vk_job *job, enum vk_pac
                                  .pace = pace,
                                  .batch = queue->batch};
     if (job->definition) {
-        vk_definition_put_files(job->definition, true, &files);
+        vk_source_put(&job->definition->source, &files);
         request.identity = job->definition->identity;
         request.files = vk_buf_span(&files);
-        request.cache = job->unsaved ? NULL : vk_store_folder(queue->store);
+        request.cache = job->unsaved && !job->outline ? NULL : vk_store_folder(queue->store);
     }
 
     if (job->generic) {
@@ -198,6 +198,7 @@ static int converse(struct exchange *exchange)
     return status || !reply->status ? status : vk_fail(reply->status, "%s", reply->message);
 }
 
+/* VK_BUSY if the worker has read a file that differs from the one that we see. */
 static int take_entry(struct vk_job *job, struct vk_span bytes)
 {
     vk_buf_add(&job->entry.bytes, bytes.data, bytes.size);
@@ -208,19 +209,20 @@ static int take_entry(struct vk_job *job, struct vk_span bytes)
         !vk_constants_equal(&job->entry.constants, &job->constants))
         return vk_fail(VALKERN_ERROR_COMPILER,
                        "the compile worker sent an entry that was not asked for");
-    return VALKERN_OK;
+    int status = vk_source_check(&job->definition->source, job->entry.reads, NULL);
+    if (status != VALKERN_ERROR_NOT_FOUND)
+        return status;
+    vk_entry_free(&job->entry);
+    return vk_fail(VK_BUSY, "%s's files changed while it was compiled: %s", job->definition->name,
+                   valkern_error());
 }
 
 void vk_job_set_outcome(struct vk_job *job, int status, const struct vk_reply *reply)
 {
-    struct vk_buf message = {0};
     const char *text = status ? valkern_error() : reply->message ? reply->message : "";
-    vk_source_translate(job->definition ? &job->definition->source : &(struct vk_source){0}, text,
-                        &message);
     job->status = status;
-    job->message = strdup(vk_buf_text(&message));
+    job->message = strdup(text);
     job->compiled = !status && reply->compiled;
-    vk_buf_free(&message);
 }
 
 static void conclude(struct exchange *exchange, struct vk_job *job, int status)
@@ -249,13 +251,18 @@ bool vk_feeder_run(struct vk_feeder *feeder)
     struct vk_job *job = feeder->job;
     struct exchange exchange = {.feeder = feeder, .pace = feeder->pace};
     pthread_mutex_unlock(&queue->lock);
-    encode(queue, job, exchange.pace, &exchange.request);
-    int status = converse(&exchange);
+    int status = VK_BUSY;
+    /* A second request carries the texts that we have read since the first. */
+    for (int tries = 0; tries < 2 && status == VK_BUSY; tries++) {
+        exchange.reply = (struct vk_reply){0};
+        vk_buf_truncate(&exchange.request, 0);
+        encode(queue, job, exchange.pace, &exchange.request);
+        if (!(status = converse(&exchange)) && !exchange.reply.yielded && job->definition)
+            status = take_entry(job, exchange.reply.entry);
+    }
     bool done = status || !exchange.reply.yielded;
-    if (done && !status && job->definition)
-        status = take_entry(job, exchange.reply.entry);
     if (done)
-        conclude(&exchange, job, status);
+        conclude(&exchange, job, status == VK_BUSY ? VALKERN_ERROR_FILE : status);
     vk_buf_free(&exchange.request);
     vk_buf_free(&exchange.frame);
     return done;

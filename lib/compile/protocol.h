@@ -25,7 +25,7 @@ struct vk_request {
     struct vk_span identity, files;
     vk_arch arch;
     bool generic;
-    bool outline; /* only the notes of a generic build */
+    bool outline; /* only the notes of a generic build, unless the cache has it; never stored */
     bool verbose; /* with the PTX and the compiler's whole log */
     struct vk_constants constants;
     struct vk_span notes;  /* from a dialect variant's generic build, */

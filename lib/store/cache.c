@@ -96,7 +96,8 @@ static uint64_t budget_of(const struct vk_cache_file *file, uint64_t max_size)
 
 /* What one commit puts, and what the file has to say to that. */
 struct change {
-    const struct vk_definition *definition; /* for making `kernel`, if that is empty */
+    const struct vk_definition *definition; /* for making `kernel`, if that is empty, */
+    struct vk_span reads;                   /* as are these */
     struct vk_entry *kernel, *build;
     struct vk_entry *entries[2];
     struct vk_key keys[2];
@@ -123,11 +124,13 @@ static int list_entries(struct vk_db *db, struct change *change)
     change->count = 0;
     change->need = vk_cache_spare();
     if (build && build->kind == VK_VARIANT_ENTRY) {
-        struct vk_key key = vk_key_start(VK_KERNEL_ENTRY, vk_hash128(build->identity), NULL, 0);
-        due = vk_db_refresh(db) || vk_db_first(db, &key, VK_KEY_KERNEL);
+        struct vk_key key;
+        status = change->definition ? vk_key_of_kernel(change->definition, change->reads, &key)
+                                    : vk_entry_key(change->kernel, &key);
+        due = !status && (vk_db_refresh(db) || vk_db_first(db, &key, sizeof key));
     }
     if (due && !change->kernel->bytes.size)
-        status = vk_entry_of_kernel(change->kernel, change->definition, true);
+        status = vk_entry_of_kernel(change->kernel, change->definition, change->reads);
     if (due && !status)
         status = add_entry(change, change->kernel);
     return status || !build ? status : add_entry(change, change->build);
@@ -228,15 +231,33 @@ static int commit_change(struct vk_cache_file *file, struct change *change,
     }
 }
 
-int vk_cache_commit(struct vk_cache_file *file, const struct vk_definition *definition,
-                    struct vk_entry *entry, struct vk_commit *commit)
+static int commit_with_reads(struct vk_cache_file *file, const struct vk_definition *definition,
+                             struct vk_span reads, struct vk_entry *entry, struct vk_commit *commit)
 {
     struct vk_entry kernel = {0};
     int status = commit_change(
-        file, &(struct change){.definition = definition, .kernel = &kernel, .build = entry},
+        file,
+        &(struct change){
+            .definition = definition, .reads = reads, .kernel = &kernel, .build = entry},
         commit);
     vk_entry_free(&kernel);
     return status;
+}
+
+/* Alone, a kernel has an entry for each set of reads that it has been found to have. */
+int vk_cache_commit(struct vk_cache_file *file, const struct vk_definition *definition,
+                    struct vk_entry *entry, struct vk_commit *commit)
+{
+    struct vk_span reads;
+    int status = VALKERN_OK, count = 0;
+    if (entry)
+        return commit_with_reads(file, definition, entry->reads, entry, commit);
+    for (int i = 0; !status && vk_source_passed(&definition->source, i, &reads); i++)
+        if (reads.size) {
+            status = commit_with_reads(file, definition, reads, NULL, commit);
+            count++;
+        }
+    return count ? status : commit_with_reads(file, definition, vk_span_of(""), NULL, commit);
 }
 
 int vk_cache_commit_both(struct vk_cache_file *file, struct vk_entry *kernel,

@@ -278,15 +278,18 @@ static unsigned rank(const struct vk_query *query, const struct vk_key *key)
     return fit && (current || !query->only_toolchain) ? 2 * fit + current : 0;
 }
 
-static bool answers(const struct vk_query *query, const struct vk_entry *entry)
+/* VK_ABSENT if the entry is not for this query. Only the last check may read files. */
+static int check_answer(const struct vk_query *query, const struct vk_entry *entry)
 {
     for (int i = 0; i < query->rejected_count; i++)
         if (entry->checksum == query->rejected[i])
-            return false;
-    if (!vk_constants_equal(&entry->constants, &query->constants))
-        return false;
-    return vk_span_equal(entry->identity, query->definition->identity) &&
-           (query->match != VK_PTX || entry->ptx.size);
+            return VK_ABSENT;
+    if (!vk_constants_equal(&entry->constants, &query->constants) ||
+        !vk_span_equal(entry->identity, query->definition->identity) ||
+        (query->match == VK_PTX && !entry->ptx.size))
+        return VK_ABSENT;
+    int status = vk_source_check(&query->definition->source, entry->reads, query->toolkit);
+    return status && status != VALKERN_ERROR_MEMORY ? VK_ABSENT : status;
 }
 
 /* A driver loads no code from a later major release of CUDA. */
@@ -325,8 +328,11 @@ static int find_once(struct vk_db *db, const struct vk_query *query, struct vk_e
             outcome = status;
             if (status != VK_DAMAGED)
                 break;
-        } else if (answers(query, &entry) &&
-                   (!best_rank || beats(query, &entry, this_rank, best, best_rank))) {
+        } else if (!best_rank || beats(query, &entry, this_rank, best, best_rank)) {
+            if ((status = check_answer(query, &entry)) == VK_ABSENT)
+                continue;
+            if (status)
+                break;
             vk_entry_free(best);
             *best = entry;
             entry = (struct vk_entry){0};

@@ -67,8 +67,7 @@ struct vk_query {
     enum vk_match match;
     unsigned toolchain; /* preferred */
     bool only_toolchain;
-    const char
-        *toolkit; /* its header folder, for a cache; vk_store_find() sets this and the next */
+    const char *toolkit; /* that toolchain's headers; vk_store_find() sets this and the next */
     int (*driver_version)(void); /* optional: code that is too new for it comes last */
     uint64_t rejected[8];        /* the checksums of entries to pass over */
     int rejected_count;

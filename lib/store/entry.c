@@ -162,26 +162,43 @@ int vk_entry_encode(struct vk_entry *entry, const struct vk_entry *draft)
     return status;
 }
 
-static int compress_files(const struct vk_definition *definition, bool with_text,
-                          struct vk_buf *compressed)
+static int compress_files(const struct vk_definition *definition, struct vk_span reads,
+                          bool with_text, struct vk_buf *compressed, struct vk_buf *own_reads)
 {
     struct vk_buf files = {0};
-    vk_definition_put_files(definition, with_text, &files);
-    int status = files.failed ? vk_no_memory() : vk_compress(vk_buf_span(&files), compressed);
+    int status = vk_source_put_stored(&definition->source, reads, with_text, &files, own_reads);
+    if (!status)
+        status = vk_compress(vk_buf_span(&files), compressed);
     vk_buf_free(&files);
     return status;
 }
 
 int vk_entry_of_kernel(struct vk_entry *entry, const struct vk_definition *definition,
-                       bool with_text)
+                       struct vk_span reads)
 {
-    struct vk_buf files = {0};
-    int status = compress_files(definition, with_text, &files);
+    struct vk_buf files = {0}, own = {0};
+    int status = compress_files(definition, reads, true, &files, &own);
     if (!status)
         status = vk_entry_encode(entry, &(struct vk_entry){.kind = VK_KERNEL_ENTRY,
                                                            .identity = definition->identity,
+                                                           .reads = vk_buf_span(&own),
                                                            .files = vk_buf_span(&files)});
     vk_buf_free(&files);
+    vk_buf_free(&own);
+    return status;
+}
+
+int vk_key_of_kernel(const struct vk_definition *definition, struct vk_span reads,
+                     struct vk_key *key)
+{
+    struct vk_buf own = {0};
+    int status = vk_source_put_stored(&definition->source, reads, false, NULL, &own);
+    if (!status)
+        status = vk_entry_key(&(struct vk_entry){.kind = VK_KERNEL_ENTRY,
+                                                 .identity = definition->identity,
+                                                 .reads = vk_buf_span(&own)},
+                              key);
+    vk_buf_free(&own);
     return status;
 }
 
@@ -193,9 +210,9 @@ static struct vk_span fields_of(const struct vk_buf *bytes)
 int vk_entry_strip_source(struct vk_entry *entry)
 {
     struct vk_definition definition;
-    struct vk_buf files = {0}, bytes = {0};
+    struct vk_buf files = {0}, own = {0}, bytes = {0};
     int tag, status = vk_entry_definition(entry, &definition);
-    if (!status && !(status = compress_files(&definition, false, &files))) {
+    if (!status && !(status = compress_files(&definition, entry->reads, false, &files, &own))) {
         vk_buf_add(&bytes, entry->bytes.data, sizeof(struct head));
         for (struct vk_span rest = fields_of(&entry->bytes), value;
              vk_field_next(&rest, &tag, &value);)
@@ -205,6 +222,7 @@ int vk_entry_strip_source(struct vk_entry *entry)
         status = seal(entry);
     }
     vk_definition_free(&definition);
+    vk_buf_free(&own);
     vk_buf_free(&files);
     return status;
 }

@@ -84,8 +84,11 @@ struct vk_entry {
 
 /* Encodes what `draft` says, as a new entry, in the current format unless it names another. */
 int vk_entry_encode(struct vk_entry *entry, const struct vk_entry *draft);
+/* The kernel entry, with its texts, that goes with a build that has these reads; and its key. */
 int vk_entry_of_kernel(struct vk_entry *entry, const struct vk_definition *definition,
-                       bool with_text);
+                       struct vk_span reads);
+int vk_key_of_kernel(const struct vk_definition *definition, struct vk_span reads,
+                     struct vk_key *key);
 /* Takes the texts out of a kernel entry, and leaves its format and all other fields. */
 int vk_entry_strip_source(struct vk_entry *entry);
 void vk_entry_set_stamp(struct vk_entry *entry, uint64_t stamp);

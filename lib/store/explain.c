@@ -9,19 +9,33 @@ enum { MOST_COMPARED = 10 };
 struct survey {
     const struct vk_query *query;
     struct vk_buf text;
+    struct vk_buf edit; /* how the files differ from those of an entry with the same identity */
     vk_arch last;
     bool same_kernel, present;
 };
 
+static bool is_same_kernel(struct survey *survey, const struct vk_entry *entry)
+{
+    const struct vk_definition *wanted = survey->query->definition;
+    if (!vk_span_equal(entry->identity, wanted->identity))
+        return false;
+    if ((entry->kind == VK_KERNEL_ENTRY && !entry->reads.size) ||
+        !vk_source_check(&wanted->source, entry->reads, NULL))
+        return true;
+    if (!survey->edit.size)
+        vk_buf_puts(&survey->edit, valkern_error());
+    return false;
+}
+
 static int note_arch(void *context, struct vk_entry *entry)
 {
     struct survey *survey = context;
-    survey->present |=
-        vk_span_equal(entry->identity, survey->query->definition->identity) &&
-        (survey->query->match == VK_EXACT ? entry->arch == survey->query->arch
-                                          : vk_arch_suits(entry->arch, survey->query->arch));
-    if (entry->arch != survey->last &&
-        vk_span_equal(entry->identity, survey->query->definition->identity))
+    if (!is_same_kernel(survey, entry))
+        return VALKERN_OK;
+    survey->present |= survey->query->match == VK_EXACT
+                           ? entry->arch == survey->query->arch
+                           : vk_arch_suits(entry->arch, survey->query->arch);
+    if (entry->arch != survey->last)
         vk_buf_join(&survey->text, ", ", vk_arch_name(survey->last = entry->arch).text);
     return VALKERN_OK;
 }
@@ -29,7 +43,7 @@ static int note_arch(void *context, struct vk_entry *entry)
 static int note_same_kernel(void *context, struct vk_entry *entry)
 {
     struct survey *survey = context;
-    survey->same_kernel |= vk_span_equal(entry->identity, survey->query->definition->identity);
+    survey->same_kernel |= is_same_kernel(survey, entry);
     return VALKERN_OK;
 }
 
@@ -67,7 +81,10 @@ const char *vk_explain_miss(struct vk_store *store, int origin, const struct vk_
         field = "architecture";
     } else {
         key = vk_key_start(VK_KERNEL_ENTRY, query->definition->hash, NULL, 0);
-        vk_store_each(store, origin, &key, VK_KEY_KERNEL, note_same_kernel, &survey);
+        if (!survey.edit.size)
+            vk_store_each(store, origin, &key, VK_KEY_KERNEL, note_same_kernel, &survey);
+        if (!survey.same_kernel && survey.edit.size)
+            vk_buf_puts(&survey.text, survey.edit.data);
         for (int near = 1; near >= 0 && !survey.same_kernel && !survey.text.size; near--)
             vk_store_each_named(store, origin,
                                 &(struct vk_name_query){query->definition, near, MOST_COMPARED},
@@ -80,6 +97,7 @@ const char *vk_explain_miss(struct vk_store *store, int origin, const struct vk_
         field = survey.same_kernel ? "sizes" : survey.text.size ? "source" : NULL;
     }
     vk_buf_free(&survey.text);
+    vk_buf_free(&survey.edit);
     return field;
 }
 

@@ -173,16 +173,18 @@ static struct vk_entry *place_for(const struct merge *merge, const struct vk_ent
 /* Takes every copy of the lowest build off the inputs. `best` stays empty if it is not wanted. */
 static int take_best(struct merge *merge, struct vk_entry best[MOST_RELEASES])
 {
+    const struct vk_pack_plan *plan = merge->plan;
     struct vk_key key = merge->heap[0]->key;
     struct vk_entry copy = {0};
     size_t size = key.kind > VK_VARIANT_ENTRY ? sizeof key : VK_KEY_BUILD;
     bool wanted = is_wanted(merge, &key);
     int status = vk_buf_status(&merge->kernels);
     while (!status && merge->count && !memcmp(&merge->heap[0]->key, &key, size)) {
-        if (wanted && !(status = vk_db_read(merge->heap[0], &copy))) {
+        if (wanted && !(status = vk_db_read(merge->heap[0], &copy)) &&
+            (!plan->keeps || copy.kind > VK_VARIANT_ENTRY || plan->keeps(plan->context, &copy))) {
             struct vk_entry *place = place_for(merge, &copy, best), worse = *place;
             vk_entry_set_stamp(&copy, 0);
-            if (!place->bytes.size || better(&copy, place, merge->plan->toolchain)) {
+            if (!place->bytes.size || better(&copy, place, plan->toolchain)) {
                 *place = copy;
                 copy = worse;
             }

@@ -12,6 +12,7 @@ struct vk_pack_plan {
     size_t input_count;
     /* NULL for all. An entry of a later kind goes where its kernel goes, without asking. */
     bool (*wanted)(void *context, const struct vk_key *key);
+    bool (*keeps)(void *context, const struct vk_entry *entry); /* optional: of those, once read */
     void *context;
     unsigned toolchain; /* preferred where a build is there several times; then the newest NVRTC */
     bool no_source;

@@ -166,7 +166,7 @@ int vk_store_find(struct vk_store *store, int origin, const struct vk_query *que
                   struct vk_entry *entry)
 {
     struct finding finding = {*query, entry};
-    finding.query.toolkit = origin == VALKERN_FROM_CACHE ? store->toolkit : NULL;
+    finding.query.toolkit = query->only_toolchain ? store->toolkit : NULL;
     finding.query.driver_version = store->driver_version;
     return search_files(store, origin, find_in, &finding);
 }
@@ -208,29 +208,55 @@ int vk_store_each_named(struct vk_store *store, int origin, const struct vk_name
 struct definition_search {
     const struct vk_definition *wanted;
     struct vk_definition *found;
+    bool in_cache;
+    struct vk_entry newest; /* of those that have gone into `found` */
 };
+
+static int ambiguous(const char *name, const char *how)
+{
+    return vk_fail(VALKERN_ERROR_NOT_FOUND,
+                   "the name %s is ambiguous: the packs hold several revisions of it (%s)", name,
+                   how);
+}
+
+/* In a cache, entries of one identity that contradict each other only tell of an edit. */
+static int add_definition(struct definition_search *search, struct vk_definition *definition)
+{
+    struct vk_definition *found = search->found;
+    if (!found->name) {
+        *found = *definition;
+        *definition = (struct vk_definition){0};
+        return VALKERN_OK;
+    }
+    if (!vk_span_equal(definition->identity, found->identity)) {
+        struct vk_buf how = {0};
+        vk_definition_difference(found, definition, &how);
+        int status = ambiguous(definition->name, vk_buf_text(&how));
+        vk_buf_free(&how);
+        return status;
+    }
+    int status = vk_source_merge(&found->source, &definition->source);
+    if (status != VALKERN_ERROR_NOT_FOUND)
+        return status;
+    if (!search->in_cache)
+        return ambiguous(definition->name, valkern_error());
+    vk_definition_free(found);
+    return vk_entry_definition(&search->newest, found);
+}
 
 static int match_definition(void *context, struct vk_entry *entry)
 {
-    const struct definition_search *search = context;
+    struct definition_search *search = context;
     struct vk_definition definition;
     int status = vk_entry_definition(entry, &definition);
-    bool matches =
-        !status && (search->wanted->name ? vk_definition_matches(&definition, search->wanted)
-                                         : vk_hash_equal(definition.hash, search->wanted->hash));
-    if (matches && search->found->name &&
-        !vk_span_equal(definition.identity, search->found->identity)) {
-        struct vk_buf how = {0};
-        vk_definition_difference(search->found, &definition, &how);
-        status = vk_fail(VALKERN_ERROR_NOT_FOUND,
-                         "the name %s is ambiguous: the packs hold several revisions of "
-                         "it (%s)",
-                         definition.name, vk_buf_text(&how));
-        vk_buf_free(&how);
-    } else if (matches && !vk_definition_has_text(search->found)) {
-        vk_definition_free(search->found);
-        *search->found = definition;
-        return VALKERN_OK;
+    if (!status && (search->wanted->name ? vk_definition_matches(&definition, search->wanted)
+                                         : vk_hash_equal(definition.hash, search->wanted->hash))) {
+        if (search->in_cache && entry->stamp >= search->newest.stamp) {
+            vk_entry_free(&search->newest);
+            search->newest = *entry;
+            *entry = (struct vk_entry){0};
+        }
+        status = add_definition(search, &definition);
     }
     vk_definition_free(&definition);
     return status;
@@ -240,7 +266,8 @@ int vk_store_find_definition(struct vk_store *store, int origin, const struct vk
                              struct vk_definition *definition)
 {
     *definition = (struct vk_definition){0};
-    struct definition_search search = {wanted, definition};
+    struct definition_search search = {
+        .wanted = wanted, .found = definition, .in_cache = origin == VALKERN_FROM_CACHE};
     struct vk_key key = vk_key_start(VK_KERNEL_ENTRY, wanted->hash, NULL, 0);
     int status =
         wanted->name
@@ -248,5 +275,6 @@ int vk_store_find_definition(struct vk_store *store, int origin, const struct vk
                                   &(struct vk_name_query){.like = wanted, .same_options = true},
                                   match_definition, &search)
             : vk_store_each(store, origin, &key, VK_KEY_KERNEL, match_definition, &search);
+    vk_entry_free(&search.newest);
     return status || definition->name ? status : VK_ABSENT;
 }

@@ -178,14 +178,15 @@ static bool take_any_core(enum vk_pace pace)
     return false;
 }
 
-enum vk_claim vk_claims_try(struct vk_hash build, enum vk_pace pace, bool batch)
+enum vk_claim vk_claims_try(const struct vk_hash *build, enum vk_pace pace, bool batch)
 {
-    uint64_t bits;
-    memcpy(&bits, build.bytes, sizeof bits);
+    uint64_t bits = 0;
+    if (build)
+        memcpy(&bits, build->bytes, sizeof bits);
     off_t offset = BUILDS + (off_t)(bits >> 4);
-    enum vk_claim claim = is_held(offset)                  ? VK_BUILD_TAKEN
+    enum vk_claim claim = build && is_held(offset)         ? VK_BUILD_TAKEN
                           : !batch && !take_any_core(pace) ? VK_CORES_TAKEN
-                          : take(offset)                   ? VK_CLAIMED
+                          : !build || take(offset)         ? VK_CLAIMED
                                                            : VK_BUILD_TAKEN;
     if (claim == VK_CLAIMED)
         drop(byte_of(NEXT, 0), byte_of(NEXT, CPU_SETSIZE - 1));

@@ -18,9 +18,9 @@ void vk_claims_pulse(void);
 
 enum vk_claim { VK_CLAIMED, VK_BUILD_TAKEN, VK_CORES_TAKEN };
 
-/* Claims the build and, unless it is a `batch`, a core; or else neither, so that no one waits for a
- * worker that is itself waiting. Repeat it every VK_CLAIM_POLL_MS. */
-enum vk_claim vk_claims_try(struct vk_hash build, enum vk_pace pace, bool batch);
+/* Claims the build, if any, and unless it is a `batch`, a core; or else neither, so that no one
+ * waits for a worker that is itself waiting. Repeat it every VK_CLAIM_POLL_MS. */
+enum vk_claim vk_claims_try(const struct vk_hash *build, enum vk_pace pace, bool batch);
 
 /* Claims the work on a toolchain's backlog, which one worker for each core may do. Returns a
  * descriptor to close afterwards, or -1. Neither may happen while the claims are open. */

@@ -53,7 +53,8 @@ static bool find(struct task *task)
                              .match = VK_EXACT,
                              .toolchain = task->toolchain->id,
                              .only_toolchain = true,
-                             .toolkit = task->toolchain->include};
+                             .toolkit = task->toolchain->folder_count ? task->toolchain->folders[0]
+                                                                      : NULL};
     int status = vk_db_find(&task->cache.db, &query, &task->entry);
     task->commit.heal = status == VK_DAMAGED;
     vk_db_close(&task->cache.db); /* it may be replaced during the compile */
@@ -90,13 +91,13 @@ static bool await_turn(struct task *task)
     vk_entry_key(&wanted, &key);
     vk_claims_open(task->cache.db.folder);
     for (enum vk_claim claim, before = VK_CLAIMED;; before = claim) {
-        claim = vk_claims_try(key.hash, request->pace, request->batch);
-        if ((claim == VK_CLAIMED || claim != before) && find(task))
+        claim = vk_claims_try(request->outline ? NULL : &key.hash, request->pace, request->batch);
+        if ((claim == VK_CLAIMED || claim != before || request->outline) && find(task))
             return false;
         if (claim == VK_CLAIMED || vk_now() > deadline)
             return true;
         if (!listen_to_program(task)) {
-            if (claim == VK_CORES_TAKEN) {
+            if (claim == VK_CORES_TAKEN && !request->outline) {
                 vk_backlog_add(task->cache.db.folder, task->toolchain->id, key.hash, task->frame,
                                request->max_size);
                 snprintf(backlog, sizeof backlog, "%s", request->cache);
@@ -111,7 +112,7 @@ static bool await_turn(struct task *task)
 static int commit_later(struct task *task)
 {
     struct vk_entry kernel = {0};
-    int status = vk_entry_of_kernel(&kernel, &task->definition, true);
+    int status = vk_entry_of_kernel(&kernel, &task->definition, task->entry.reads);
     if (!status)
         status = vk_janitor_commit(task->request.cache, &kernel, &task->entry, task->commit);
     vk_entry_free(&kernel);
@@ -159,7 +160,7 @@ static int build_and_commit(struct task *task)
                           &task->warnings);
     vk_watchdog_time(false);
     task->reply.compiled = !status;
-    if (status || !cached)
+    if (status || !cached || request->outline)
         return status;
     commit(task);
     return VALKERN_OK;

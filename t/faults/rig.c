@@ -299,7 +299,7 @@ void rig_fill(const char *folder, int count)
     struct vk_writer writer;
     MUST(vk_cache_file_open(&file, folder, true) ||
          vk_writer_create(&writer, file.db.folder, VK_CACHE_FILE, file.path, VK_CACHE) ||
-         vk_writer_flush(&writer) || vk_entry_of_kernel(&entry, &made_up, true) ||
+         vk_writer_flush(&writer) || vk_entry_of_kernel(&entry, &made_up, vk_span_of("")) ||
          vk_writer_put(&writer, &entry));
     for (int number = 0; number < count; number++) {
         MUST(make_up(number, &entry));
