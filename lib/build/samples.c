@@ -25,7 +25,8 @@ static int note_stored(void *context, struct vk_entry *entry)
     vk_arch wanted = vk_arch_wanted(entry->arch, target->arch);
     if (vk_span_equal(entry->identity, target->kernel->definition.identity) &&
         entry->constants.count == target->interface.count &&
-        (!wanted || vk_arch_suits(entry->arch, wanted)))
+        (!wanted || vk_arch_suits(entry->arch, wanted)) &&
+        !vk_source_check(&target->kernel->definition.source, entry->reads, NULL))
         vk_buf_add(listing->list, &entry->constants, sizeof entry->constants);
     return vk_buf_status(listing->list);
 }

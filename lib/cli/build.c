@@ -151,10 +151,12 @@ struct revisions {
 static int note_revision(void *context, struct vk_entry *entry)
 {
     struct revisions *revisions = context;
-    uint64_t *stamp = vk_span_equal(entry->identity, revisions->definition->identity)
+    const struct vk_definition *definition = revisions->definition;
+    uint64_t *stamp = vk_span_equal(entry->identity, definition->identity) &&
+                              !vk_source_check(&definition->source, entry->reads, NULL)
                           ? &revisions->own
                           : &revisions->other;
-    if (!strcmp(vk_entry_kernel_name(entry), revisions->definition->name) && entry->stamp > *stamp)
+    if (!strcmp(vk_entry_kernel_name(entry), definition->name) && entry->stamp > *stamp)
         *stamp = entry->stamp;
     return VALKERN_OK;
 }
@@ -184,8 +186,7 @@ int vk_work_build(struct vk_work *work)
     work->base->queue.keep_since = vk_wall_time();
     int status = fill(work, true);
     for (struct vk_task *task = work->tasks; task && !status && !vk_interrupted; task = task->next)
-        if (!(status = vk_task_make_rows(work, task)))
-            status = make_latest(work, &task->definition);
+        status = vk_task_make_rows(work, task);
     size_t bad_rows = work->failed, their_text = work->failures.size;
     /* An eviction spares what this run wrote, but not what it found cached: so look again. */
     while (!status && !vk_interrupted) {
@@ -199,6 +200,9 @@ int vk_work_build(struct vk_work *work)
             status = fill(work, true);
         if (!status)
             status = fill(work, false);
+        for (struct vk_task *task = work->tasks; task && !status && !vk_interrupted;
+             task = task->next)
+            status = make_latest(work, &task->definition);
         work->cached -= written < work->cached ? written : work->cached;
         if (!work->rewrote)
             break;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/fields.h"
+#include "kernel/lines.h"
 
 static int read_launch(struct vk_module *module, const struct vk_entry *entry,
                        const struct vk_interface *interface)
@@ -29,12 +30,15 @@ static int read_launch(struct vk_module *module, const struct vk_entry *entry,
     return status;
 }
 
-static int read_image(struct vk_module *module, const struct vk_build *build, struct vk_buf *image)
+static int read_image(struct vk_module *module, const struct vk_build *build,
+                      const struct vk_source *source, struct vk_buf *image)
 {
     struct vk_globals *globals = &module->globals;
     int status = vk_decompress(build->ptx ? build->entry.ptx : build->entry.cubin, image);
     if (status)
         return status;
+    if (!build->ptx)
+        vk_lines_locate(image, source);
     return build->ptx ? vk_build_globals(build, &module->arena, globals)
                       : vk_cubin_globals(&module->arena, vk_buf_span(image), &globals->list,
                                          &globals->count);
@@ -77,7 +81,8 @@ static int load_image(struct vk_module *module, const struct vk_build *build, co
 }
 
 int vk_module_load(const struct vk_build *build, const struct vk_interface *interface,
-                   struct vk_context *context, struct vk_module **loaded)
+                   const struct vk_source *source, struct vk_context *context,
+                   struct vk_module **loaded)
 {
     const struct vk_entry *entry = &build->entry;
     struct vk_buf image = {0};
@@ -87,7 +92,7 @@ int vk_module_load(const struct vk_build *build, const struct vk_interface *inte
     module->origin = build->origin;
     module->quick_bytes = -1;
     int status = read_launch(module, entry, interface);
-    if (!status && !(status = read_image(module, build, &image)))
+    if (!status && !(status = read_image(module, build, source, &image)))
         status = load_image(module, build, image.data);
     vk_buf_free(&image);
     unsigned own = module->resources.static_bytes;

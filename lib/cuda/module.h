@@ -34,9 +34,11 @@ struct vk_module {
 };
 
 /* Loads a build into the current context, which waits for its running kernels. The caller holds the
- * load_lock. MEMORY is the only failure after which the same build may load. */
+ * load_lock. `source` gives a line table its paths. MEMORY is the only failure after which the same
+ * build may load. */
 int vk_module_load(const struct vk_build *build, const struct vk_interface *interface,
-                   struct vk_context *context, struct vk_module **module);
+                   const struct vk_source *source, struct vk_context *context,
+                   struct vk_module **module);
 /* Without `unload`, the driver's part is left to its context. */
 void vk_module_free(struct vk_module *module, bool unload);
 

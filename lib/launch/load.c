@@ -30,7 +30,11 @@ static int add_module(struct vk_site *site, const struct vk_build *build, enum r
     if (role == GENERIC ? site->generic != NULL
                         : role == VARIANT && vk_table_find(site->table, &build->entry.constants))
         return VALKERN_OK;
-    int status = vk_module_load(build, site->interface, site->context, &module);
+    const struct vk_kernel *kernel = &site->kernel->core;
+    const struct vk_definition *definition =
+        build->entry.kind == VK_GENERIC_ENTRY ? vk_kernel_generic(kernel) : &kernel->definition;
+    int status =
+        vk_module_load(build, site->interface, &definition->source, site->context, &module);
     *refused = status && status != VALKERN_ERROR_MEMORY;
     if (status)
         return status;
