@@ -96,18 +96,40 @@ static void link_out(struct vk_member *member)
         member->next->previous = member->previous;
 }
 
-/* Returns the member that equals this one, or adds this one. */
+/* The oldest member with this hash that came after the one with that number. */
+static struct vk_member *next_alike(struct vk_registry *registry, uint64_t hash, uint64_t after)
+{
+    struct vk_member *oldest = NULL;
+    for (struct vk_link *link = NULL; (link = vk_index_find(&registry->by_identity, hash, link));) {
+        struct vk_member *member = VK_OWNER(struct vk_member, link, link);
+        if (member->number > after && (!oldest || member->number < oldest->number))
+            oldest = member;
+    }
+    return oldest;
+}
+
+/* Gives a reference to the member that equals this one, or else to this one, which it adds.
+ * Comparing may read files, so it is done with the lock let go. */
 static struct vk_member *enrol(struct vk_registry *registry, struct vk_member *member)
 {
     const struct vk_kernel *core = &member->kernel.core;
-    uint64_t hash;
+    uint64_t hash, compared = 0;
     memcpy(&hash, &core->definition.hash, sizeof hash);
-    for (struct vk_link *link = NULL; (link = vk_index_find(&registry->by_identity, hash, link));)
-        if (vk_kernel_same(&VK_OWNER(struct vk_member, link, link)->kernel.core, core))
-            return VK_OWNER(struct vk_member, link, link);
-    vk_index_add(&registry->by_identity, &member->link, hash);
-    link_in(&registry->members, member);
-    return member;
+    for (;;) {
+        pthread_mutex_lock(&registry->lock);
+        struct vk_member *other = next_alike(registry, hash, compared);
+        (other ? other : member)->references++;
+        if (!other) {
+            member->number = ++registry->enrolled;
+            vk_index_add(&registry->by_identity, &member->link, hash);
+            link_in(&registry->members, member);
+        }
+        pthread_mutex_unlock(&registry->lock);
+        if (!other || vk_kernel_same(&other->kernel.core, core))
+            return other ? other : member;
+        compared = other->number;
+        vk_registry_release(&other->kernel);
+    }
 }
 
 static void free_member(struct vk_member *member)
@@ -125,13 +147,11 @@ static int take_loaded(valkern_cache *cache, const valkern_spec *spec, struct vk
         return vk_no_memory();
     member->kernel.cache = cache;
     int status = vk_kernel_load(&member->kernel.core, &cache->builder, spec);
-    if (!status) {
-        bool spelled = words->size && vk_kernel_is_in_memory(&member->kernel.core);
-        pthread_mutex_lock(&registry->lock);
+    if (!status)
         *taken = enrol(registry, member);
-        (*taken)->references++;
-        if (spelled)
-            add_spelling(registry, *taken, words, hash);
+    if (!status && words->size && vk_kernel_is_in_memory(&member->kernel.core)) {
+        pthread_mutex_lock(&registry->lock);
+        add_spelling(registry, *taken, words, hash);
         pthread_mutex_unlock(&registry->lock);
     }
     if (*taken != member)

@@ -13,6 +13,7 @@ struct vk_member {
 
     /* The registry's lock guards the rest. */
     size_t references;
+    uint64_t number; /* in the order of enrolment */
     struct vk_link link;
     struct vk_member *next, **previous;
     struct vk_spelling *spellings;
@@ -26,6 +27,7 @@ static inline struct vk_member *vk_member_of(valkern_kernel *kernel)
 struct vk_registry {
     pthread_mutex_t lock;
     struct vk_index by_identity, by_spelling;
+    uint64_t enrolled;
     struct vk_member *members;
     struct vk_member *leaving; /* released, but a worker still compiles for them */
     valkern_counters released; /* the sums of those that have been freed */

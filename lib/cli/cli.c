@@ -186,21 +186,21 @@ int vk_run(const struct vk_command *command, const char *const *argv)
             return 0;
         }
     struct vk_args args = {0};
-    struct vk_base base;
+    struct vk_builder builder;
     int status = parse(command, argv, &args);
     if (!status)
-        status = vk_base_open(&base, NULL, args.settings, true);
+        status = vk_builder_open(&builder, NULL, args.settings, true);
     int code = vk_exit(status);
     if (!status) {
-        base.store.driver_version = vk_driver_version;
-        code = command->run(&base, &args);
-        vk_base_close(&base);
+        builder.store.driver_version = vk_driver_version;
+        code = command->run(&builder, &args);
+        vk_builder_close(&builder);
     }
     vk_arena_free(&args.arena);
     return code;
 }
 
-int vk_cli_open(struct vk_base *base, const char *pack, struct vk_cache_file *file)
+int vk_cli_open(struct vk_builder *builder, const char *pack, struct vk_cache_file *file)
 {
     vk_db_init(&file->db, AT_FDCWD, pack ? pack : "");
     file->found_count = 0;
@@ -209,22 +209,22 @@ int vk_cli_open(struct vk_base *base, const char *pack, struct vk_cache_file *fi
         return status == VK_ABSENT ? VALKERN_ERROR_FILE : status;
     }
     char folder[PATH_MAX];
-    vk_folder_choose(base->settings.cache, &base->log, folder);
+    vk_folder_choose(builder->settings.cache, &builder->log, folder);
     int status = *folder ? vk_cache_file_open(file, folder, false) : VK_ABSENT;
     /* Where locks do not work, nothing can be writing either. */
     if (!status && vk_folder_lock(file->db.folder, folder, false, 10 * VK_SECOND))
-        vk_warn(&base->log, folder, "lock", "%s; reading it all the same", valkern_error());
+        vk_warn(&builder->log, folder, "lock", "%s; reading it all the same", valkern_error());
     return status ? status : vk_cache_file_read(file);
 }
 
-int vk_cli_use_pack(struct vk_base *base, const char *pack)
+int vk_cli_use_pack(struct vk_builder *builder, const char *pack)
 {
-    vk_store_close(&base->store);
-    base->settings.packs = pack;
-    int status = vk_store_open(&base->store, &base->settings, &base->log);
-    if (!status && base->store.pack_count != 1)
+    vk_store_close(&builder->store);
+    builder->settings.packs = pack;
+    int status = vk_store_open(&builder->store, &builder->settings, &builder->log);
+    if (!status && builder->store.pack_count != 1)
         return vk_fail(VALKERN_ERROR_ARGUMENT, "'%s' cannot be the name of a pack", pack);
-    return status || vk_db_refresh(base->store.packs) ? VALKERN_ERROR_FILE : VALKERN_OK;
+    return status || vk_db_refresh(builder->store.packs) ? VALKERN_ERROR_FILE : VALKERN_OK;
 }
 
 int vk_write_file(const char *path, struct vk_span data)

@@ -4,7 +4,7 @@
 
 #include <signal.h>
 
-#include "compile/base.h"
+#include "build/builder.h"
 #include "store/cache.h"
 
 enum { VK_EXIT_FAILED = 1, VK_EXIT_USAGE = 2 };
@@ -26,9 +26,10 @@ struct vk_args {
 
 struct vk_command {
     const char *name, *summary, *help;
-    const struct vk_flag *flags;                                  /* ends with a NULL name */
-    bool takes_options;                                           /* the compiler's */
-    int (*run)(struct vk_base *base, const struct vk_args *args); /* returns the exit status */
+    const struct vk_flag *flags; /* ends with a NULL name */
+    bool takes_options;          /* the compiler's */
+    int (*run)(struct vk_builder *builder,
+               const struct vk_args *args); /* returns the exit status */
 };
 
 extern const struct vk_command vk_warm, vk_pack, vk_list, vk_show, vk_verify, vk_prune, vk_doctor,
@@ -54,10 +55,10 @@ void vk_catch_interrupts(void);
 
 /* Opens a pack or, with NULL, the cache, which then stays locked against writers. VK_ABSENT means
  * an empty cache. Close the file also after a failure. */
-int vk_cli_open(struct vk_base *base, const char *pack, struct vk_cache_file *file);
+int vk_cli_open(struct vk_builder *builder, const char *pack, struct vk_cache_file *file);
 
 /* Makes this the only pack in the store, and fails if it cannot be read. */
-int vk_cli_use_pack(struct vk_base *base, const char *pack);
+int vk_cli_use_pack(struct vk_builder *builder, const char *pack);
 
 int vk_write_file(const char *path, struct vk_span data);
 

@@ -147,14 +147,15 @@ static int compare(struct demo *demo, valkern_kernel *const kernels[2])
     return VALKERN_OK;
 }
 
-static int with_gpu(const struct vk_base *base, const char *gpu)
+static int with_gpu(const struct vk_builder *builder, const char *gpu)
 {
     static const char *const policies[] = {"policy=generic", "policy=background"};
     char nvrtc[PATH_MAX + 8];
     valkern_cache *caches[2] = {0};
     valkern_kernel *kernels[2];
     struct demo demo = {0};
-    snprintf(nvrtc, sizeof nvrtc, "nvrtc=%s", base->settings.nvrtc ? base->settings.nvrtc : "");
+    snprintf(nvrtc, sizeof nvrtc, "nvrtc=%s",
+             builder->settings.nvrtc ? builder->settings.nvrtc : "");
     int status = prepare(&demo);
     printf("Batched matrix products in double on the %s, %zu MB for each operand, from an empty "
            "cache.\n\n",
@@ -184,7 +185,7 @@ static int step(const struct vk_command *command, const char *const *argv)
     return vk_run(command, argv);
 }
 
-static int without_gpu(const struct vk_base *base)
+static int without_gpu(const struct vk_builder *builder)
 {
     static const char *const warm[] = {"gemm",       "m=4,8,16", "n=m",   "k=m",
                                        "-DT=double", "--arch",   "sm_90", NULL};
@@ -192,8 +193,8 @@ static int without_gpu(const struct vk_base *base)
            "build and three variants\n"
            "of gemm into an empty cache, and finds them there again.\n",
            valkern_error());
-    if (base->settings.nvrtc)
-        setenv("VALKERN_NVRTC", base->settings.nvrtc, 1);
+    if (builder->settings.nvrtc)
+        setenv("VALKERN_NVRTC", builder->settings.nvrtc, 1);
     int code = 0;
     for (int round = 0; round < 2 && !code; round++)
         code = step(&vk_warm, warm);
@@ -204,7 +205,7 @@ static int without_gpu(const struct vk_base *base)
     return code;
 }
 
-static int run(struct vk_base *base, const struct vk_args *args)
+static int run(struct vk_builder *builder, const struct vk_args *args)
 {
     char scratch[PATH_MAX], gpu[128];
     if (args->word_count)
@@ -215,7 +216,7 @@ static int run(struct vk_base *base, const struct vk_args *args)
     setenv("VALKERN_CACHE", scratch, 1);
     unsetenv("VALKERN_POLICY");
     unsetenv("VALKERN_PACKS");
-    code = vk_device_open(gpu) ? without_gpu(base) : with_gpu(base, gpu);
+    code = vk_device_open(gpu) ? without_gpu(builder) : with_gpu(builder, gpu);
     vk_scratch_remove(scratch);
     return code;
 }

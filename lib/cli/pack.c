@@ -91,13 +91,13 @@ static int select_kernels(struct vk_pack_plan *plan, struct selection *selection
     return status ? status : choose(selection, names);
 }
 
-static int compile_generic(struct vk_base *base, const struct vk_definition *definition,
+static int compile_generic(struct vk_builder *builder, const struct vk_definition *definition,
                            vk_arch arch)
 {
     struct vk_job job = {.definition = definition, .arch = arch};
-    int status = vk_builder_can_compile(base, definition);
+    int status = vk_builder_can_compile(builder, definition);
     if (!status)
-        status = vk_queue_run(&base->queue, &job);
+        status = vk_queue_run(&builder->queue, &job);
     vk_job_clear(&job);
     return status;
 }
@@ -109,7 +109,7 @@ static int note_arch(void *used, struct vk_entry *entry)
 }
 
 /* A program that got its generic build from a pack has put only variants into the cache. */
-static int complete_generics(struct vk_base *base, struct vk_cache_file *file,
+static int complete_generics(struct vk_builder *builder, struct vk_cache_file *file,
                              const struct vk_definition *definition)
 {
     struct vk_key prefix = vk_key_of_variants(definition->hash);
@@ -122,32 +122,33 @@ static int complete_generics(struct vk_base *base, struct vk_cache_file *file,
     for (vk_arch arch = 0; arch < 8 * sizeof used && !status; arch++) {
         struct vk_query query = {.definition = definition, .arch = arch, .match = VK_EXACT};
         if (used[arch / 8] >> arch % 8 & 1 &&
-            (status = vk_store_find(&base->store, VALKERN_FROM_CACHE, &query, &entry)) == VK_ABSENT)
-            status = compile_generic(base, definition, arch);
+            (status = vk_store_find(&builder->store, VALKERN_FROM_CACHE, &query, &entry)) ==
+                VK_ABSENT)
+            status = compile_generic(builder, definition, arch);
     }
     vk_entry_free(&entry);
     return status;
 }
 
-static int pack_cache(struct vk_base *base, struct vk_pack_plan *plan, struct selection *selection,
-                      const char *const *names)
+static int pack_cache(struct vk_builder *builder, struct vk_pack_plan *plan,
+                      struct selection *selection, const char *const *names)
 {
     struct vk_cache_file file;
-    int status = vk_cli_open(base, NULL, &file);
+    int status = vk_cli_open(builder, NULL, &file);
     plan->inputs = file.found;
     plan->input_count = file.found_count;
-    plan->toolchain = vk_queue_toolchain(&base->queue);
+    plan->toolchain = vk_queue_toolchain(&builder->queue);
     if (status == VK_ABSENT || !status)
         status = select_kernels(plan, selection, names);
     if (!status) {
         vk_folder_unlock(file.db.folder);
         for (size_t i = 0; i < selection->count && !status; i++)
             if (selection->list[i].wanted && selection->list[i].definition.form == VK_DIALECT)
-                status = complete_generics(base, &file, &selection->list[i].definition);
+                status = complete_generics(builder, &file, &selection->list[i].definition);
     }
     if (!status) {
         vk_cache_file_close(&file);
-        status = vk_cli_open(base, NULL, &file);
+        status = vk_cli_open(builder, NULL, &file);
         plan->inputs = file.found;
         plan->input_count = file.found_count;
         status = status ? status : vk_pack_write(plan);
@@ -183,7 +184,7 @@ static int merge_packs(const struct vk_args *args, struct vk_pack_plan *plan,
     return status;
 }
 
-static int run(struct vk_base *base, const struct vk_args *args)
+static int run(struct vk_builder *builder, const struct vk_args *args)
 {
     struct vk_pack_plan plan = {.path = vk_flag(args, "--output"),
                                 .no_source = vk_flag(args, "--no-source"),
@@ -194,7 +195,7 @@ static int run(struct vk_base *base, const struct vk_args *args)
         return vk_usage("pack needs -o FILE");
     vk_catch_interrupts();
     int status = args->word_count ? merge_packs(args, &plan, &selection, names)
-                                  : pack_cache(base, &plan, &selection, names);
+                                  : pack_cache(builder, &plan, &selection, names);
     for (size_t i = 0; i < selection.count; i++)
         vk_definition_free(&selection.list[i].definition);
     vk_buf_free(&selection.revisions);

@@ -25,16 +25,16 @@ static int read_flags(const struct vk_args *args, struct vk_prune *prune)
     return VALKERN_OK;
 }
 
-static int run(struct vk_base *base, const struct vk_args *args)
+static int run(struct vk_builder *builder, const struct vk_args *args)
 {
-    struct vk_prune prune = {.size = base->settings.max_size / 3 * 2,
+    struct vk_prune prune = {.size = builder->settings.max_size / 3 * 2,
                              .kernels = vk_flag_all(args, "--kernel")};
     struct vk_cache_file file;
     char folder[PATH_MAX];
     int status = read_flags(args, &prune);
     if (status)
         return vk_exit(status);
-    vk_folder_choose(base->settings.cache, &base->log, folder);
+    vk_folder_choose(builder->settings.cache, &builder->log, folder);
     if (!(status = vk_cache_file_open(&file, folder, false)) &&
         !(status = vk_cache_prune(&file, &prune)))
         status = vk_cache_file_read(&file);

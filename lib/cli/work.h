@@ -2,6 +2,8 @@
 #ifndef VK_CLI_WORK_H
 #define VK_CLI_WORK_H
 
+#include "build/fallback.h"
+#include "build/naming.h"
 #include "cli/cli.h"
 #include "cli/gpus.h"
 #include "cli/rows.h"
@@ -30,7 +32,7 @@ struct vk_item {
 };
 
 struct vk_work {
-    struct vk_base *base;
+    struct vk_builder *base;
     struct vk_task *tasks;
     struct vk_archs archs;
     /* `shard` names the output. The work is cut into `shards` shares, and this process does every

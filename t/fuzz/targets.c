@@ -169,14 +169,14 @@ static void records(struct vk_span input)
     if (names_a_device(input))
         return;
     save("fuzz" VK_RECORD_SUFFIX, input);
-    if (vk_base_open(&base, NULL, LIST("cache=none", "nvrtc=none", "log=none"), true))
+    if (vk_builder_open(&base, NULL, LIST("cache=none", "nvrtc=none", "log=none"), true))
         abort();
     if (!vk_work_read_records(&work, ".", (const char *[]){NULL}, (const char *[]){NULL}))
         for (struct vk_task *task = work.tasks; task; task = task->next)
             if (task->definition.form == VK_UNMODIFIED)
                 vk_task_make_rows(&work, task);
     vk_work_free(&work);
-    vk_base_close(&base);
+    vk_builder_close(&base);
 }
 
 static void protocol(struct vk_span input)

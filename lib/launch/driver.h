@@ -1,1 +1,0 @@
-#include "cuda/driver.h"
