@@ -91,6 +91,8 @@ picks '([(4, 40), (5, 50)], 0)' 'n > 30 && !(method == "tiny")'
 picks '([(5, 50)], 0)' 'method == "tiny" ? false : method == "" || n < 0'
 picks '([(3, 30)], 1)' 'valid && n < 40'
 picks '([], 2)' 'method == "tiny"'
+picks '([], 0)' 'method == "Medium"'
+ok 'which gets a warning' grep -q "tuned.json: row 4: method is 'medium', which --where does not take for 'Medium'" err
 is 'values that depend on a missing one are missing too' \
     "$(printf 'm,k,use\n1,,no\n2,3,yes\n4,,yes\n' | rows - n=k..k+1 --where 'use == "yes"') $(grep -c "input:4: k cannot be ''" err)" \
     '([(2, 3), (2, 4)], 1) 1'

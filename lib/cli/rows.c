@@ -4,9 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "cli/cli.h"
 #include "cli/where.h"
 #include "kernel/constants.h"
 #include "store/tree.h"
@@ -59,6 +61,7 @@ struct maker {
      * text. These come first. */
     const char *compared[VK_MAX_COLUMNS], *texts[VK_MAX_COLUMNS];
     int text_count;
+    bool warned;
 
     /* A row may lack values as long as nothing needs them. */
     struct vk_cell cells[VK_MAX_COLUMNS];
@@ -343,13 +346,31 @@ static int loop(struct maker *maker, int index)
     return status;
 }
 
-static void take_cells(struct maker *maker)
+/* Text is compared exactly, but a near miss is more often a slip than another value. */
+static bool has_text(struct maker *maker, int index, const struct vk_table_reader *reader)
+{
+    const char *cell = maker->cells[index].text, *text = maker->texts[index],
+               *start = cell + strspn(cell, " \t");
+    size_t length = strlen(text);
+    if (!strcmp(cell, text))
+        return true;
+    if (!maker->warned && !strncasecmp(start, text, length) &&
+        !start[length + strspn(start + length, " \t")]) {
+        maker->warned = true;
+        vk_set_error("%s is '%.60s', which --where does not take for '%.60s'",
+                     maker->compared[index], cell, text);
+        vk_table_blame_row(reader);
+        vk_say("warning: %s", valkern_error());
+    }
+    return false;
+}
+
+static void take_cells(struct maker *maker, const struct vk_table_reader *reader)
 {
     maker->unknown = 0;
     for (int i = 0; i < maker->columns; i++) {
         const struct vk_cell *cell = &maker->cells[i];
-        maker->values[i] =
-            i < maker->text_count ? !strcmp(cell->text, maker->texts[i]) : cell->value;
+        maker->values[i] = i < maker->text_count ? has_text(maker, i, reader) : cell->value;
         maker->unknown |= (uint64_t)(i >= maker->text_count && cell->problem) << i;
         maker->causes[i] = i;
     }
@@ -368,7 +389,7 @@ static int loop_over_table(struct maker *maker)
     int status = vk_table_open(&reader, recipe->table_name, recipe->table, wanted);
     while (!status && (status = vk_table_next(&reader, maker->cells)) != VK_ABSENT) {
         if (!status) {
-            take_cells(maker);
+            take_cells(maker, &reader);
             status = loop(maker, maker->columns);
         }
         if (status == VALKERN_ERROR_SIZES) {
