@@ -19,8 +19,8 @@ AC_DEFUN([VK_LMDB_WITHOUT_PC], [
     AC_MSG_CHECKING([for LMDB 0.9 without pkg-config])
     given_cppflags=$CPPFLAGS given_libs=$LIBS lmdb_place=none
     for folder in '' "$CONDA_PREFIX"; do
-        LMDB_CFLAGS=${folder:+-idirafter $folder/include}
-        LMDB_LIBS="${folder:+-L$folder/lib -Wl,-rpath,$folder/lib }-llmdb"
+        LMDB_CFLAGS=${folder:+-I$folder/include}
+        LMDB_LIBS="${folder:+-L$folder/lib }-llmdb"
         CPPFLAGS="$given_cppflags $LMDB_CFLAGS" LIBS="$LMDB_LIBS $given_libs"
         AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <lmdb.h>
 #if MDB_VERSION_FULL < MDB_VERINT(0, 9, 19) || MDB_VERSION_FULL >= MDB_VERINT(0, 9, 90)
@@ -28,6 +28,7 @@ AC_DEFUN([VK_LMDB_WITHOUT_PC], [
 #endif]], [[return !mdb_version(0, 0, 0);]])], [lmdb_place=${folder:-yes}; break])
     done
     CPPFLAGS=$given_cppflags LIBS=$given_libs
+    LDFLAGS="$LDFLAGS${folder:+ -Wl,-rpath,$folder/lib}"
     AC_MSG_RESULT([$lmdb_place])
     AS_IF([test "$lmdb_place" = none], [AC_MSG_ERROR([LMDB 0.9 is needed: apt-get install liblmdb-dev,
 conda install 'lmdb<1', or give its folders in CPPFLAGS and LDFLAGS])])])
