@@ -105,7 +105,7 @@ static void examine_headers(struct exam *exam, unsigned nvrtc_version, vk_arch a
         REPORT(exam, "headers", NOTE,
                "those in %s are CUDA %u's, and some will not compile; if kernels need them, "
                "install CUDA %u's beside NVRTC",
-               found->include, found->include_version / 1000, nvrtc_version / 1000);
+               found->folders[0], found->include_version / 1000, nvrtc_version / 1000);
         return;
     }
     struct vk_job job;

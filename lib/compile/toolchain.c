@@ -18,7 +18,7 @@
 #include "source/embedded.h"
 
 /* Raise this when the worker would compile the same headers and sources differently. */
-enum { WORKER_REVISION = 1 };
+enum { WORKER_REVISION = 2 };
 
 /* True if the path is absolute and can be read. */
 VK_PRINTF(2, 3) static bool exists(char path[PATH_MAX], const char *format, ...)
@@ -185,14 +185,18 @@ static void find_headers(struct vk_toolchain *toolchain)
     static const char *const more[] = {"cccl", "../../cuda_cccl/include", "../../cuda_nvcc/include",
                                        "../../curand/include"};
     char path[PATH_MAX];
-    *toolchain->include = 0;
+
+    *toolchain->folders[0] = *toolchain->include = 0;
     toolchain->folder_count = 0;
     if (!vk_toolkit_file(toolchain, "include/cuda_fp16.h", path))
         return;
     path[vk_folder_length(path) - 1] = 0;
-    if (!realpath(path, toolchain->folders[0]))
+    if (!realpath(path, toolchain->folders[0])) {
+        *toolchain->folders[0] = 0;
         return;
-    snprintf(toolchain->include, PATH_MAX, "%s", path);
+    }
+
+    snprintf(toolchain->include, PATH_MAX, "%s", toolchain->folders[0]);
     int count = 1;
     for (size_t i = 0; i < VK_COUNT(more) && count < VK_MAX_TOOLKIT_FOLDERS; i++)
         count += exists(path, "%s/%s", toolchain->folders[0], more[i]) &&

@@ -10,8 +10,10 @@ enum { VK_MAX_TOOLKIT_FOLDERS = 4 };
 
 struct vk_toolchain {
     char nvrtc[PATH_MAX];
-    char include[PATH_MAX]; /* the toolkit's headers, or empty */
-    /* The toolkit's header folders, in the order of search. The first is the runtime's. */
+    char include[PATH_MAX];
+
+    /* The toolkit's header folders, in the order of search. The first is the runtime's, or empty.
+     */
     char folders[VK_MAX_TOOLKIT_FOLDERS][PATH_MAX];
     int folder_count;
     unsigned include_version; /* as CUDART_VERSION, or 0 if they do not say */
