@@ -11,8 +11,10 @@
 
 struct revision {
     struct vk_definition definition;
+    struct vk_entry entry;
     uint64_t stamp;
     bool named, wanted;
+    bool contradicted; /* by a newer one of the same identity */
 };
 
 struct selection {
@@ -24,12 +26,14 @@ struct selection {
 static int note_revision(void *context, struct vk_entry *entry)
 {
     struct selection *selection = context;
-    struct revision revision = {.stamp = entry->stamp};
+    struct revision revision = {.entry = *entry, .stamp = entry->stamp};
     int status = vk_entry_definition(entry, &revision.definition);
     if (!status && revision.definition.source.count)
         vk_buf_add(&selection->revisions, &revision, sizeof revision);
     if (status || !revision.definition.source.count || selection->revisions.failed)
         vk_definition_free(&revision.definition);
+    else
+        *entry = (struct vk_entry){0};
     selection->list = (void *)selection->revisions.data;
     selection->count = selection->revisions.size / sizeof revision;
     return status ? status : vk_buf_status(&selection->revisions);
@@ -74,6 +78,55 @@ static bool is_wanted(void *context, const struct vk_key *key)
             !memcmp(key->kernel, selection->list[i].definition.hash.bytes, sizeof key->kernel))
             return true;
     return false;
+}
+
+static int newest_first(const void *a, const void *b)
+{
+    const struct revision *left = a, *right = b;
+    return (left->stamp < right->stamp) - (left->stamp > right->stamp);
+}
+
+/* Gives a revision's source all that the older ones know. Fails with NOT_FOUND after it has marked
+ * one that contradicts the rest. */
+static int merge_older(const struct selection *selection, struct revision *newest)
+{
+    vk_definition_free(&newest->definition);
+    int status = vk_entry_definition(&newest->entry, &newest->definition);
+    for (struct revision *r = newest + 1; r < selection->list + selection->count && !status; r++) {
+        struct vk_definition older;
+        if (r->contradicted || !vk_span_equal(r->entry.identity, newest->entry.identity))
+            continue;
+        r->wanted = false;
+        if (!(status = vk_entry_definition(&r->entry, &older)))
+            status = vk_source_merge(&newest->definition.source, &older.source);
+        r->contradicted = status == VALKERN_ERROR_NOT_FOUND;
+        vk_definition_free(&older);
+    }
+    return status;
+}
+
+/* One identity can stand for several states of a header that only the compiler found. A pack takes
+ * the builds of the latest. */
+static bool is_current(void *context, const struct vk_entry *entry)
+{
+    const struct selection *selection = context;
+    for (size_t i = 0; i < selection->count; i++)
+        if (selection->list[i].wanted &&
+            vk_span_equal(entry->identity, selection->list[i].entry.identity))
+            return !vk_source_check(&selection->list[i].definition.source, entry->reads, NULL);
+    return true;
+}
+
+static int keep_current(struct vk_pack_plan *plan, struct selection *selection)
+{
+    int status = VALKERN_OK;
+    plan->keeps = is_current;
+    qsort(selection->list, selection->count, sizeof *selection->list, newest_first);
+    for (struct revision *r = selection->list; r < selection->list + selection->count && !status;
+         r++)
+        while (r->wanted && (status = merge_older(selection, r)) == VALKERN_ERROR_NOT_FOUND)
+            continue;
+    return status;
 }
 
 static int select_kernels(struct vk_pack_plan *plan, struct selection *selection,
@@ -140,6 +193,8 @@ static int pack_cache(struct vk_builder *builder, struct vk_pack_plan *plan,
     plan->toolchain = vk_queue_toolchain(&builder->queue);
     if (status == VK_ABSENT || !status)
         status = select_kernels(plan, selection, names);
+    if (!status)
+        status = keep_current(plan, selection);
     if (!status) {
         vk_folder_unlock(file.db.folder);
         for (size_t i = 0; i < selection->count && !status; i++)
@@ -196,8 +251,10 @@ static int run(struct vk_builder *builder, const struct vk_args *args)
     vk_catch_interrupts();
     int status = args->word_count ? merge_packs(args, &plan, &selection, names)
                                   : pack_cache(builder, &plan, &selection, names);
-    for (size_t i = 0; i < selection.count; i++)
+    for (size_t i = 0; i < selection.count; i++) {
         vk_definition_free(&selection.list[i].definition);
+        vk_entry_free(&selection.list[i].entry);
+    }
     vk_buf_free(&selection.revisions);
     if (status)
         return vk_exit(status);

@@ -15,7 +15,9 @@ VK_INLINE bool vk_quick_geometry(const struct vk_launch *request, const struct v
         return !vk_make_geometry(request, module->grid, module->grid_count, NULL,
                                  module->resources.block, geometry);
     uint64_t value = (uint64_t)vk_param_value(request->args[quick->param], quick->width);
-    uint64_t blocks = (value + quick->add) / quick->divisor;
+    uint64_t blocks = quick->divisor & (quick->divisor - 1)
+                          ? (value + quick->add) / quick->divisor
+                          : (value + quick->add) >> __builtin_ctz(quick->divisor);
     vk_make_geometry(request, NULL, 0, NULL, module->resources.block, geometry);
     geometry->grid[0] = (unsigned)blocks;
     return !(value >> 62 | blocks >> 31);
