@@ -122,12 +122,21 @@ __device__ constexpr bool is_lambda(const char *function)
 } // namespace val
 
 #define VAL(n) const val_build n
+
+// In an outline or a twin, the kernel is a function that val::enter() gives an entry.
+#if VAL_OUTLINE || VAL_TWIN
+#define VAL_ENTRY_ VAL_INLINE_
+#undef __grid_constant__
+#define __grid_constant__
+#else
+#define VAL_ENTRY_ __global__ __launch_bounds__(1024)
+#endif
+
 #define VAL_KERNEL(name, ...)                                                  \
     [[maybe_unused]] constexpr val::parameters<sizeof(VAL_TEXT_(__VA_ARGS__))> \
         val_parameters_##name = {VAL_TEXT_(__VA_ARGS__)};                      \
     template <class val_name, class val_build>                                 \
-    __global__ __launch_bounds__(1024) void name(__VA_ARGS__ __VA_OPT__(, )    \
-                                                     val::layout val_layout)
+    VAL_ENTRY_ void name(__VA_ARGS__ __VA_OPT__(, ) val::layout val_layout)
 #define VAL_CONSTANT_ const
 #define VAL_UNROLL
 
@@ -149,7 +158,7 @@ __device__ constexpr bool is_lambda(const char *function)
     VAL_VIEW_(T, name, val::pool<val::alignment<T>()>(val_layout.slots[val_slot_##name].back), \
               __VA_ARGS__)
 #define VAL_LOCAL_(text, T, name, ...)                                                     \
-    static_assert(!val::is_lambda(__func__),                                               \
+    static_assert(!val::is_lambda(__builtin_FUNCTION()),                                   \
                   "VAL_LOCAL stands in the kernel's own body, not in a lambda");           \
     VAL_ARRAY_(text, T, name, __VA_ARGS__);                                                \
     VAL_VIEW_(T, name, val::local<T>(val_layout.slots[val_slot_##name].back, __VA_ARGS__), \

@@ -10,7 +10,7 @@ namespace val
 template <class T>
 concept is_view = requires(T v)
 {
-    v.is_val_view();
+    v.val_elements();
 };
 
 // The operand of sizeof is a type or an expression, and NVRTC has no typeof. So a view is known by
@@ -24,16 +24,39 @@ template <decltype(sizeof 0) Size, decltype(sizeof 0) Align> struct measured {
     char bytes[Size];
 };
 
+// What an operand of reinterpret_cast<To> is first converted to. Only a view changes: into the run
+// of its elements.
+template <class T> __device__ T decayed(T);
+template <class T> __device__ T &&any();
+template <class To, class From> struct operand {
+    using type = decltype(val::decayed(val::any<From>()));
+};
+template <class To, class From>
+requires(!is_view<From>) struct operand<To &, From> {
+    using type = From;
+};
+template <class To, class From>
+requires(!is_view<From>) struct operand<To &&, From> {
+    using type = From;
+};
+template <class To, is_view From> struct operand<To, From> {
+    using type = decltype(val::any<From>().val_elements());
+};
+
 } // namespace val
 
 #define val_sizeof(...) sizeof(val::measured<sizeof(__VA_ARGS__), __alignof__(__VA_ARGS__)>)
 
+// For `reinterpret_cast<To>(operand)`. It calls no function, so it can initialize a __constant__.
+#define val_cast(To, ...)                                                               \
+    reinterpret_cast<VAL_ALL_ To>(                                                      \
+        static_cast<typename val::operand<VAL_ALL_ To, decltype((__VA_ARGS__))>::type>( \
+            __VA_ARGS__))
+
+// For the keyword alone, where a macro hides its type or its operand.
 template <class To, class From> __device__ __forceinline__ To val_reinterpret_cast(From &&from)
 {
-    if constexpr (val::is_view<From>)
-        return (To)from;
-    else
-        return reinterpret_cast<To>(static_cast<From &&>(from));
+    return val_cast((To), static_cast<From &&>(from));
 }
 
 #endif

@@ -1,9 +1,9 @@
 // The kernel dialect; doc/dialect.md is its manual. valkern compiles this header with NVRTC, with
 // VAL_FIXED set to 1 for a variant and to 0 for the generic build.
 //
-// A kernel is a template, so only the one asked for is instantiated. Its first template argument,
-// val_build, is int in the generic build. In a variant it is a struct that the compile worker
-// appends to the source, which holds what the host computed for these sizes.
+// A kernel is a template, so only the one asked for is instantiated. Its first template argument
+// is val::generic or val::variant. The latter is a struct that the compile worker appends to the
+// source, which holds what the host computed for these sizes.
 //
 // The worker includes this before the user's source and -D macros, so those cannot clash with it.
 //
@@ -21,8 +21,8 @@
 namespace val
 {
 
-// Unary plus turns a variant's size into an int, so both builds compute in the same type. A copy
-// of a size would not be a constant, hence the references.
+// Unary plus turns a VAL_CONST into an int. A copy of one would not be a constant, hence the
+// references.
 template <class A, class B> VAL_INLINE_ constexpr auto min(const A &a, const B &b)
 {
     return +b < +a ? +b : +a;
@@ -47,6 +47,15 @@ template <class A> VAL_INLINE_ constexpr auto pow(const A &base, int exponent)
     return result;
 }
 
+template <class A, class B> struct equal {
+    enum { value = 0 };
+};
+template <class A> struct equal<A, A> {
+    enum { value = 1 };
+};
+template <class T, class... List>
+concept among = ((int(equal<T, List>::value) + ...) > 0);
+
 template <class T> using same = T;
 template <class T> VAL_INLINE_ constexpr unsigned alignment()
 {
@@ -70,6 +79,7 @@ template <unsigned Align> VAL_INLINE_ void *pool(unsigned back)
 
 } // namespace val
 
+#define VAL_ALL_(...) __VA_ARGS__
 #define VAL_TEXT_(...) VAL_QUOTE_(__VA_ARGS__)
 #define VAL_QUOTE_(...) #__VA_ARGS__
 
@@ -88,6 +98,7 @@ template <unsigned Align> VAL_INLINE_ void *pool(unsigned back)
 #define VAL_SIZEOF_float4 16
 #define VAL_SIZEOF_double2 16
 
+#include <valkern/constant.cuh>
 #if !VAL_FIXED || VAL_CHECK_BOUNDS
 #include <valkern/view.cuh>
 #endif
@@ -95,6 +106,9 @@ template <unsigned Align> VAL_INLINE_ void *pool(unsigned back)
 #include <valkern/variant.cuh>
 #else
 #include <valkern/generic.cuh>
+#endif
+#if VAL_OUTLINE || VAL_TWIN
+#include <valkern/twin.cuh>
 #endif
 
 #define VAL_REQUIRE(...) VAL_STATEMENT_("require " VAL_TEXT_(__VA_ARGS__))

@@ -10,15 +10,6 @@ template <int N> struct parameters {
     char text[N];
 };
 
-template <class A, class B> struct equal {
-    enum { value = 0 };
-};
-template <class A> struct equal<A, A> {
-    enum { value = 1 };
-};
-template <class T, class... List>
-concept among = ((int(equal<T, List>::value) + ...) > 0);
-
 // The bytes of an integer, negative if it is signed; or 0.
 template <class T> __device__ constexpr signed char width()
 {

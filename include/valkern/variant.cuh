@@ -1,20 +1,13 @@
 // The dialect in a variant: sizes are constants and arrays are real arrays. Part of kernel.cuh.
 
+#include <valkern/each.cuh>
+
 namespace val
 {
 
-// Has the size of an int, so that both builds take the same arguments. It cannot be constructed:
-// otherwise a helper's T(x) or T{} would silently give V.
-template <int V> class fixed
-{
-    int passed;
-
-  public:
-    fixed() = delete;
-    VAL_INLINE_ constexpr operator int() const
-    {
-        return V;
-    }
+// T, but so that what a kernel does with it is checked only if that kernel is asked for.
+template <class Build, class T> struct deferred {
+    using type = T;
 };
 
 // Defined after the user's source, with `threads`, `pooled` and `find(id)`.
@@ -26,15 +19,6 @@ struct statement {
     unsigned back, element;
     int extent[4];
 };
-
-// FNV-1a, as vk_statement_id() on the host.
-__device__ constexpr unsigned long long id(const char *text)
-{
-    unsigned long long hash = 0xcbf29ce484222325;
-    while (*text)
-        hash = (hash ^ (unsigned char)*text++) * 0x100000001b3;
-    return hash;
-}
 
 __device__ constexpr bool agrees(statement host, unsigned element, int a, int b = 1, int c = 1,
                                  int d = 1)
@@ -72,10 +56,41 @@ template <class T, class Array> struct local<T, Array, false> {
 #define VAL_DIMS_(...) \
     VAL_FIFTH_(__VA_ARGS__, VAL_DIMS4_, VAL_DIMS3_, VAL_DIMS2_, VAL_DIMS1_, )(__VA_ARGS__)
 
-#define VAL(n) const auto n
-#define VAL_KERNEL(name, ...)  \
-    template <class val_build> \
+#define VAL_HEAD_(name, constants, ...)           \
+    template <class val_build VAL_ALL_ constants> \
     __global__ __launch_bounds__(val_build::threads) void name(__VA_ARGS__)
+
+#if VAL_SIZES_ARE_CLASSES
+// The second try, for a kernel that gives a size to an `auto` parameter without VAL_CONST and needs
+// a constant there.
+#define VAL(n) const auto n
+#define VAL_KERNEL(name, ...) VAL_HEAD_(name, (), __VA_ARGS__)
+#else
+// A size leaves a parameter without a name, and after it a mark that says how to declare it.
+#define VAL(n) const int, (int, n)
+#define VAL_PARAMETERS_(...) VAL_APPLY_(VAL_REST_, VAL_EACH_(VAL_PARAMETER_, __VA_ARGS__))
+
+// The worker puts this in place of VAL_KERNEL and the body's opening brace. So a size is a const
+// variable, as in the generic build, for decltype, references, captures and inner declarations.
+#define VAL_OPENED_(name, ...)                                                           \
+    VAL_HEAD_(name, (VAL_EACH_(VAL_HIDDEN_, __VA_ARGS__)), VAL_PARAMETERS_(__VA_ARGS__)) \
+    {                                                                                    \
+        VAL_EACH_(VAL_DECLARE_, __VA_ARGS__)
+// Where a user's macro parts the two, a size is the template's parameter itself.
+#define VAL_KERNEL(name, ...) \
+    VAL_HEAD_(name, (VAL_EACH_(VAL_NAMED_, __VA_ARGS__)), VAL_PARAMETERS_(__VA_ARGS__))
+
+#define VAL_PARAMETER_OTHER(...) __VA_OPT__(, __VA_ARGS__)
+#define VAL_PARAMETER_MARK(T, n)
+#define VAL_HIDDEN_OTHER(...)
+#define VAL_HIDDEN_MARK(T, n) , T val_size_##n
+#define VAL_DECLARE_OTHER(...)
+#define VAL_DECLARE_MARK(T, n) \
+    [[maybe_unused]] constexpr typename val::deferred<val_build, T>::type n = val_size_##n;
+#define VAL_NAMED_OTHER(...)
+#define VAL_NAMED_MARK(T, n) , typename val::deferred<val_build, T>::type n
+#endif
+
 #define VAL_CONSTANT_ constexpr
 #define VAL_UNROLL _Pragma("unroll")
 

@@ -28,22 +28,33 @@ fail(const char *format, const char *array, const char *file, unsigned line, lon
 // An array of unknown bound decays as usual, but sizeof and copying do not compile.
 template <class T> using row = T[];
 
-template <class T>
-concept is_pointer = requires(T p)
-{
-    +p;
-    *p;
+template <class T> struct pointer {
+    enum { value = 0 };
+};
+template <class T> struct pointer<T *> {
+    enum { value = 1 };
 };
 
+// Stands for an array, or for the pointer to rows that one decays to. What it does not define fails
+// to compile, and so cannot differ from a variant's array in silence.
 template <class T, int Rank> class alignas(view_align) view
 {
     T *first;
-    int extent[Rank];
+    int extent[Rank]; // the first is below 0 once this has moved, as a pointer does
     origin from;
     char padding[view_size - view_align];
+    using untyped = decltype(true ? (T *)0 : (void *)0); // with T's qualifiers
+
+    VAL_INLINE_ int stride() const
+    {
+        int product = 1;
+        for (int d = 1; d < Rank; d++)
+            product *= extent[d];
+        return product;
+    }
 
   public:
-    __device__ void is_val_view() const;
+    __device__ row<T> &val_elements() const;
 
     VAL_INLINE_ view(T *start, const int *extents, origin where) : first(start), from(where)
     {
@@ -52,24 +63,31 @@ template <class T, int Rank> class alignas(view_align) view
     }
 
     // Passing by value is like an array's decay. A lambda's [=], which initializes directly, would
-    // copy a variant's elements and not ours, so it gets the deleted constructor.
+    // copy a variant's elements and not ours, so it gets the deleted constructor. Only an array
+    // itself is const, and not what it has decayed to.
     explicit view(const view &) = delete;
     template <class = void> VAL_INLINE_ view(const view &v) : view(v.first, v.extent, v.from)
     {
     }
-    void operator=(const view &) = delete;
+    VAL_INLINE_ view(view &v) : view(v.first, v.extent, v.from)
+    {
+    }
+    VAL_INLINE_ view &operator=(const view &v)
+    {
+        first = v.first, from = v.from;
+        for (int i = 0; i < Rank; i++)
+            extent[i] = v.extent[i];
+        return *this;
+    }
 
     template <class Index> VAL_INLINE_ decltype(auto) operator[](Index i) const
     {
 #if VAL_CHECK_BOUNDS
-        if ((long long)i < 0 || (long long)i >= extent[0])
+        if (extent[0] >= 0 && ((long long)i < 0 || (long long)i >= extent[0]))
             fail("valkern: %s:%u: kernel %s, array %s: index %lld is outside extent %d\n",
                  from.array, from.file, from.line, (long long)i, extent[0]);
 #endif
-        int stride = 1;
-        for (int d = 1; d < Rank; d++)
-            stride *= extent[d];
-        T *at = first + (int)i * stride;
+        T *at = first + (int)i * stride();
         if constexpr (Rank == 1)
             return *at;
         else if constexpr (Rank == 2 && !VAL_CHECK_BOUNDS)
@@ -78,18 +96,107 @@ template <class T, int Rank> class alignas(view_align) view
             return same<const view<T, Rank - 1>>(at, extent + 1, from);
     }
 
+    template <class Index> VAL_INLINE_ view &operator+=(Index i)
+    {
+        first += (int)i * stride();
+        extent[0] = -1;
+        return *this;
+    }
+    template <class Index> VAL_INLINE_ view &operator-=(Index i)
+    {
+        return *this += -(long long)i;
+    }
+    VAL_INLINE_ view &operator++()
+    {
+        return *this += 1;
+    }
+    VAL_INLINE_ view &operator--()
+    {
+        return *this += -1;
+    }
+    VAL_INLINE_ view operator++(int)
+    {
+        return (*this += 1).moved(-1);
+    }
+    VAL_INLINE_ view operator--(int)
+    {
+        return (*this += -1).moved(1);
+    }
+    template <class Index> VAL_INLINE_ view moved(Index i) const
+    {
+        view other(first, extent, from);
+        other += i;
+        return view(other.first, other.extent, from);
+    }
+
+    // With one extent, the rest of a pointer's operators come with this conversion.
     VAL_INLINE_ operator T *() const requires(Rank == 1)
     {
         return first;
+    }
+    VAL_INLINE_ T *operator->() const requires(Rank == 1)
+    {
+        return first;
+    }
+
+    // With more, this one gives comparisons, conditions and memset().
+    VAL_INLINE_ operator untyped() const requires(Rank > 1)
+    {
+        return first;
+    }
+    VAL_INLINE_ decltype(auto) operator*() const requires(Rank > 1)
+    {
+        return (*this)[0];
+    }
+    template <class Index> VAL_INLINE_ view operator+(Index i) const requires(Rank > 1)
+    {
+        return moved(i);
+    }
+    template <class Index>
+    VAL_INLINE_ friend view operator+(Index i, const view &v) requires(Rank > 1)
+    {
+        return v.moved(i);
+    }
+    template <class Index>
+    VAL_INLINE_ view operator-(Index i) const requires(Rank > 1 && !is_view<Index>)
+    {
+        return moved(-(long long)i);
+    }
+    VAL_INLINE_ auto operator-(const view &v) const requires(Rank > 1)
+    {
+        return (first - v.first) / stride();
+    }
+
+    // A cast to a reference gives the first bytes, and one to a pointer or an integer their
+    // address. Without the last of these, one to a class would copy those bytes.
+    template <class U> VAL_INLINE_ explicit operator U &() const requires(!is_view<U>)
+    {
+        return *(U *)first;
     }
     template <class U> VAL_INLINE_ explicit operator U *() const
     {
         return (U *)first;
     }
+#define VAL_ADDRESS_AS_(Integer)                   \
+    VAL_INLINE_ explicit operator Integer() const  \
+    {                                              \
+        return (Integer)(unsigned long long)first; \
+    }
+    VAL_ADDRESS_AS_(bool)
+    VAL_ADDRESS_AS_(int)
+    VAL_ADDRESS_AS_(unsigned)
+    VAL_ADDRESS_AS_(long)
+    VAL_ADDRESS_AS_(unsigned long)
+    VAL_ADDRESS_AS_(long long)
+    VAL_ADDRESS_AS_(unsigned long long)
     template <class U>
-    VAL_INLINE_ explicit operator U &() const requires(!is_pointer<U> && !is_view<U>)
+    VAL_INLINE_ explicit operator U() const requires(!is_view<U> && !pointer<U>::value)
     {
-        return *(U *)first;
+        static_assert(__is_class(U), "an array converts to a pointer, an integer or a reference");
+        if constexpr (Rank == 1)
+            return static_cast<U>(first);
+        else
+            return static_cast<U>((untyped)first);
     }
 
     VAL_INLINE_ row<T> *operator&() const requires(Rank == 1)
@@ -108,7 +215,7 @@ VAL_INLINE_ decltype(auto) make_view(void *start, origin from, Extents... extent
         return *(row<T> *)start;
     } else {
         const int list[] = {int(extents)...};
-        return view<T, rank>((T *)start, list, from);
+        return same<const view<T, rank>>((T *)start, list, from);
     }
 }
 

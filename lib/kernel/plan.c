@@ -39,7 +39,7 @@ static int evaluate(struct vk_plan *plan, const struct vk_statement *statement, 
         memcpy(plan->block, results, sizeof plan->block);
         return vk_block_check(plan->block, VALKERN_ERROR_NO_BUILD);
     }
-    if (statement->kind == VK_SHARED || statement->kind == VK_LOCAL) {
+    if (vk_is_array(statement)) {
         memcpy(plan->layout.slots[statement->slot].extent, results, sizeof results);
         uint64_t count = 1;
         for (int i = 0; i < 4; i++)

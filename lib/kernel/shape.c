@@ -152,11 +152,6 @@ int vk_statement_fail(const struct vk_statement *statement, int status)
                    statement->expressions, valkern_error());
 }
 
-static bool is_array(const struct vk_statement *statement)
-{
-    return statement->kind == VK_SHARED || statement->kind == VK_LOCAL;
-}
-
 static int check_unique(const struct vk_shape *shape, const struct vk_statement *statement)
 {
     if (statement->name &&
@@ -172,7 +167,7 @@ static int check_unique(const struct vk_shape *shape, const struct vk_statement 
             return vk_fail(VALKERN_ERROR_SOURCE,
                            "there is another on line %u; both count, even in a branch",
                            other->line);
-        if (is_array(statement) && is_array(other) && statement->slot == other->slot)
+        if (vk_is_array(statement) && vk_is_array(other) && statement->slot == other->slot)
             return vk_fail(VALKERN_ERROR_SOURCE,
                            "it has the same slot as %s; declare it in the kernel's own body",
                            other->name);
@@ -229,6 +224,15 @@ static int parse_in_order(struct vk_shape *shape)
     return VALKERN_OK;
 }
 
+void vk_shape_read_findings(struct vk_shape *shape, struct vk_span notes)
+{
+    shape->recurses = vk_field_number(vk_field_find(notes, VK_NOTE_RECURSES)) != 0;
+    shape->variants_only = vk_field_number(vk_field_find(notes, VK_NOTE_VARIANTS_ONLY)) != 0;
+    for (int i = 0; i < shape->statement_count; i++)
+        shape->recursion_unknown |=
+            shape->statements[i].kind == VK_LOCAL && !vk_field_find(notes, VK_NOTE_TYPES).data;
+}
+
 int vk_shape_parse(struct vk_shape *shape, const struct vk_definition *definition,
                    struct vk_span notes)
 {
@@ -237,7 +241,7 @@ int vk_shape_parse(struct vk_shape *shape, const struct vk_definition *definitio
                               vk_field_find(notes, VK_NOTE_WIDTHS));
     if (!status)
         status = describe_params(shape, vk_field_find(notes, VK_NOTE_TYPES));
-    struct vk_span rest = notes, value, numbers = {0};
+    struct vk_span all = notes, rest = notes, value, numbers = {0};
     size_t count = 0;
     int tag;
     while (vk_field_next(&rest, &tag, &value))
@@ -258,6 +262,8 @@ int vk_shape_parse(struct vk_shape *shape, const struct vk_definition *definitio
         if (!status && (status = check_unique(shape, statement)))
             vk_statement_fail(statement, status);
     }
+    if (!status)
+        vk_shape_read_findings(shape, all);
     return status ? status : parse_in_order(shape);
 }
 
@@ -284,6 +290,11 @@ bool vk_notes_agree(struct vk_span a, struct vk_span b)
         if (!tag)
             return true;
     }
+}
+
+const char *vk_notes_warning(struct vk_span notes)
+{
+    return vk_field_text(vk_field_find(notes, VK_NOTE_WARNING));
 }
 
 uint64_t vk_statement_id(const struct vk_statement *statement)

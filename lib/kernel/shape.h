@@ -15,7 +15,10 @@ enum {
     VK_NOTE_WIDTHS = 2,
     VK_NOTE_NUMBERS = 3,
     VK_NOTE_TEXT = 4,
-    VK_NOTE_TYPES = 5
+    VK_NOTE_TYPES = 5,
+    VK_NOTE_RECURSES = 6,
+    VK_NOTE_VARIANTS_ONLY = 7,
+    VK_NOTE_WARNING = 8 /* the only one that a fallback can have */
 };
 enum { VK_TYPE_NUMBERS = 4 };
 
@@ -32,6 +35,11 @@ struct vk_statement {
     const struct vk_expr *exprs[4];
     int count;
 };
+
+static inline bool vk_is_array(const struct vk_statement *statement)
+{
+    return statement->kind == VK_SHARED || statement->kind == VK_LOCAL;
+}
 
 enum { VK_MAX_VALUES = VALKERN_MAX_SIZES + VK_MAX_LETS };
 
@@ -52,15 +60,25 @@ struct vk_shape {
     struct vk_statement *statements;
     int statement_count;
     const struct vk_statement *grid;
+
+    /* What the generic build's code showed; an outline's notes have none of these. */
+    bool recurses;          /* beside a VAL_LOCAL, it has calls that vk_ptx_recurses() finds */
+    bool recursion_unknown; /* format 1 notes do not say, and there is a VAL_LOCAL */
+    bool variants_only;     /* it would give other results than a variant, so it must not run */
 };
 
 /* The shape points into the definition. Free it also after a failure. */
 int vk_shape_parse(struct vk_shape *shape, const struct vk_definition *definition,
                    struct vk_span notes);
 void vk_shape_free(struct vk_shape *shape);
+/* For a shape that came from an outline: takes what the code showed from the full build's notes. */
+void vk_shape_read_findings(struct vk_shape *shape, struct vk_span notes);
 
 /* Whether plans made from one generic build's notes serve the other, whatever their formats. */
 bool vk_notes_agree(struct vk_span a, struct vk_span b);
+
+/* What to tell whoever gets this generic build or fallback, from anywhere; or NULL. */
+const char *vk_notes_warning(struct vk_span notes);
 
 /* With `for_grid`, the integer parameters are in scope too. */
 struct vk_scope vk_shape_scope(const struct vk_shape *shape, bool for_grid);

@@ -33,11 +33,6 @@ static int next_record(struct vk_span *info, uint32_t words[3])
     return 0;
 }
 
-struct vk_span vk_cubin_code(struct vk_span cubin, const char *symbol)
-{
-    return vk_elf_contents(cubin, vk_elf_find(cubin, ".text.", symbol));
-}
-
 bool vk_cubin_uses_heap(struct vk_span cubin)
 {
     struct vk_symbols symbols = vk_elf_symbols(cubin);

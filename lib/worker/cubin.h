@@ -12,9 +12,6 @@ int vk_cubin_describe(struct vk_span cubin, vk_arch arch, const char *symbol,
 /* Whether the code calls the device's malloc() or free(). */
 bool vk_cubin_uses_heap(struct vk_span cubin);
 
-/* A kernel's machine code. */
-struct vk_span vk_cubin_code(struct vk_span cubin, const char *symbol);
-
 /* Adds a generic build's notes, as vk_shape_parse() reads them. */
 int vk_cubin_notes(struct vk_span cubin, struct vk_buf *notes);
 

@@ -1,82 +1,13 @@
-/* Building a dialect kernel: the main source of its generic build and of a variant, and the checks
- * that may call for another compile. */
-#include <inttypes.h>
+/* Building a dialect kernel, and the checks that may call for another compile. */
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/fields.h"
 #include "base/text.h"
-#include "kernel/plan.h"
-#include "worker/attempt.h"
+#include "kernel/ptx.h"
 #include "worker/cubin.h"
-
-/* `align` is VAL_POOL_ALIGN. */
-static struct vk_draft begin_dialect(struct vk_arena *arena, const struct vk_definition *definition,
-                                     bool fixed, unsigned align)
-{
-    struct vk_draft draft = {
-        .arena = arena, .definition = definition, .views = !fixed || definition->check_bounds};
-    vk_draft_add_option(&draft, "--std=c++20");
-    vk_buf_printf(&draft.source, "#define VAL_POOL_ALIGN %u\n", align);
-    vk_buf_printf(
-        &draft.source,
-        "#define VAL_FIXED %d\n#define VAL_CHECK_BOUNDS %d\n#define VAL_KERNEL_NAME \"%s\"\n"
-        "#include <valkern/kernel.cuh>\n",
-        fixed, definition->check_bounds, definition->name);
-    for (int i = 0; i < definition->options.count; i++)
-        if (strncmp(definition->options.list[i], "--std=", 6) != 0)
-            vk_draft_add_user_option(&draft, definition->options.list[i]);
-    vk_draft_include_source(&draft);
-    return draft;
-}
-
-static int write_generic(struct vk_compilation *program, struct vk_arena *arena,
-                         const struct vk_definition *definition, unsigned align)
-{
-    struct vk_draft draft = begin_dialect(arena, definition, false, align);
-    const char *colon = strrchr(definition->name, ':'),
-               *last = colon ? colon + 1 : definition->name;
-    vk_buf_printf(&draft.name, "%s<val::generic, int>", definition->name);
-    vk_buf_printf(&draft.source,
-                  "__device__ auto val_parameters = %.*sval_parameters_%s;\n"
-                  "__device__ val::widths<decltype(%s)> val_widths{};\n"
-                  "__device__ val::types<decltype(%s)> val_types{};\n",
-                  (int)(last - definition->name), definition->name, last, vk_buf_text(&draft.name),
-                  vk_buf_text(&draft.name));
-    return vk_draft_finish(&draft, program);
-}
-
-/* If `pooled`, the VAL_SHARED arrays lie in dynamic shared memory. */
-static int write_variant(struct vk_compilation *program, struct vk_arena *arena,
-                         const struct vk_definition *definition, const struct vk_shape *shape,
-                         const struct vk_plan *plan, bool pooled, unsigned align)
-{
-    struct vk_draft draft = begin_dialect(arena, definition, true, align);
-    vk_buf_printf(&draft.name, "%s<val::variant", definition->name);
-    for (int i = 0; i < shape->size_count; i++)
-        vk_buf_printf(&draft.name, ", val::fixed<%d>", plan->values[i]);
-    vk_buf_puts(&draft.name, ">");
-    vk_buf_printf(
-        &draft.source,
-        "struct val::variant {\n    enum : int { threads = %u, pooled = %d };\n"
-        "    __device__ static constexpr val::statement find(unsigned long long val_id) {\n",
-        plan->block[0] * plan->block[1] * plan->block[2], pooled);
-    for (int i = 0; i < shape->statement_count; i++) {
-        const struct vk_statement *statement = &shape->statements[i];
-        vk_buf_printf(&draft.source, "        if (val_id == %" PRIu64 "ull) return {true",
-                      vk_statement_id(statement));
-        if (statement->kind == VK_SHARED || statement->kind == VK_LOCAL) {
-            const struct vk_slot *slot = &plan->layout.slots[statement->slot];
-            vk_buf_printf(&draft.source, ", %u, %u, {%d, %d, %d, %d}", slot->back,
-                          statement->element, slot->extent[0], slot->extent[1], slot->extent[2],
-                          slot->extent[3]);
-        }
-        vk_buf_puts(&draft.source, "};\n");
-    }
-    vk_buf_puts(&draft.source, "        return {};\n    }\n};\n");
-    int status = vk_draft_finish(&draft, program);
-    program->prefix = vk_program_prefix(definition) * (align + 1);
-    return status;
-}
+#include "worker/spell.h"
+#include "worker/twins.h"
 
 /* The strictest alignment of any dynamic shared array, if the pool is among them; or else `least`.
  */
@@ -91,64 +22,162 @@ static unsigned strictest_align(const struct vk_attempt *attempt, unsigned least
     return least;
 }
 
-/* A shape that does not parse is the program's to report, with the user's own paths. */
-static unsigned noted_align(const struct vk_attempt *attempt, unsigned least)
+static unsigned noted_align(const struct vk_shape *shape, unsigned least)
 {
-    struct vk_shape shape;
-    int count = vk_shape_parse(&shape, attempt->definition, vk_buf_span(&attempt->notes))
-                    ? 0
-                    : shape.statement_count;
-    for (int i = 0; i < count; i++)
-        if (shape.statements[i].kind == VK_SHARED && shape.statements[i].align > least)
-            least = shape.statements[i].align;
-    vk_shape_free(&shape);
+    for (int i = 0; i < shape->statement_count; i++)
+        if (shape->statements[i].kind == VK_SHARED && shape->statements[i].align > least)
+            least = shape->statements[i].align;
     return least;
 }
 
-/* Only a first compile tells the alignments, so a kernel with one above 16 is compiled twice. */
+static int compile_generic(struct vk_attempt *attempt, struct vk_spelling spelling)
+{
+    int status = vk_spell_generic(attempt, &spelling);
+    if (!status)
+        status = vk_attempt_compile(attempt);
+    if (status == VALKERN_ERROR_SOURCE && strstr(valkern_error(), "parameter space"))
+        vk_set_error(
+            "%s\nThe generic build takes %zu bytes of parameters more than the kernel's own.",
+            valkern_error(), sizeof(struct vk_layout));
+    vk_buf_truncate(&attempt->notes, 0);
+    return status ? status : vk_cubin_notes(vk_buf_span(&attempt->output.cubin), &attempt->notes);
+}
+
+/* Adds to the notes what a launch must know before it runs this generic build. */
+static int add_findings(struct vk_attempt *attempt, const struct vk_shape *shape)
+{
+    bool has_local = false, same;
+    for (int i = 0; i < shape->statement_count; i++)
+        has_local |= shape->statements[i].kind == VK_LOCAL;
+    if (has_local &&
+        vk_ptx_recurses(vk_buf_text(&attempt->output.ptx), vk_buf_text(&attempt->output.symbol)))
+        vk_field_put_number(&attempt->notes, VK_NOTE_RECURSES, 1);
+    int status = vk_twins_of_arrays(attempt, shape, &same);
+    if (status || same)
+        return status;
+    struct vk_buf warning = {0};
+    vk_buf_printf(
+        &warning,
+        "%s has no generic build that can run, so each new size waits for its variant: an "
+        "overload or a trait may see the type of a VAL_SHARED or VAL_LOCAL array, which "
+        "has bounds only in a variant. Pass a pointer such as &a[0][0] instead",
+        attempt->definition->name);
+    vk_field_put_number(&attempt->notes, VK_NOTE_VARIANTS_ONLY, 1);
+    vk_field_put_text(&attempt->notes, VK_NOTE_WARNING, vk_buf_text(&warning));
+    attempt->notes.failed |= warning.failed;
+    vk_buf_free(&warning);
+    return VALKERN_OK;
+}
+
+/* Only a first compile tells the alignments, so a kernel with one above 16 is compiled twice. A
+ * shape that does not parse is the program's to report, with the user's own paths. */
 static int build_generic(struct vk_attempt *attempt)
 {
-    int status = VALKERN_OK;
-    for (unsigned used = 0, needed = 16; !status && needed > used;) {
-        used = needed;
-        vk_buf_truncate(&attempt->notes, 0);
-        if (!(status =
-                  write_generic(&attempt->program, &attempt->arena, attempt->definition, used)) &&
-            !(status = vk_attempt_compile(attempt)))
-            status = vk_cubin_notes(vk_buf_span(&attempt->output.cubin), &attempt->notes);
-        needed = status ? used : noted_align(attempt, strictest_align(attempt, used));
+    struct vk_shape shape = {0};
+    int status = compile_generic(attempt, (struct vk_spelling){.align = 16});
+    if (!status && !vk_shape_parse(&shape, attempt->definition, vk_buf_span(&attempt->notes))) {
+        unsigned align = noted_align(&shape, strictest_align(attempt, 16));
+        if (align > 16)
+            status = compile_generic(attempt, (struct vk_spelling){.align = align});
+        if (!status)
+            status = add_findings(attempt, &shape);
     }
+    vk_shape_free(&shape);
     return status ? status : vk_attempt_keep_ptx(attempt);
 }
 
 static int compile_variant(struct vk_attempt *attempt, const struct vk_shape *shape,
-                           const struct vk_plan *plan)
+                           const struct vk_plan *plan, bool classes)
 {
     struct vk_resources *resources = &attempt->draft.resources;
-    bool pooled = plan->pool_bytes + attempt->request->static_bytes > VK_STATIC_SHARED_LIMIT;
-    if (plan->pool_bytes > 16 << 20)
-        return vk_fail(VALKERN_ERROR_NO_BUILD, "%s needs %s bytes of shared memory",
-                       attempt->label.text, vk_digits(plan->pool_bytes).text);
-    for (unsigned align = plan->pool_align < 16 ? 16 : plan->pool_align;; pooled = true) {
-        int status = write_variant(&attempt->program, &attempt->arena, attempt->definition, shape,
-                                   plan, pooled, align);
+    struct vk_spelling spelling = {.align = plan->pool_align < 16 ? 16 : plan->pool_align,
+                                   .classes = classes,
+                                   .pooled = plan->pool_bytes + attempt->request->static_bytes >
+                                             VK_STATIC_SHARED_LIMIT};
+    for (;; spelling.pooled = true) {
+        int status = vk_spell_variant(attempt, &spelling, shape, plan);
         if (!status)
             status = vk_attempt_compile(attempt);
         /* The compiler's own padding may tip static arrays over the limit. */
-        if (status && !pooled && vk_attempt_over_static_limit(attempt))
+        if (status && !spelling.pooled && vk_attempt_over_static_limit(attempt))
             continue;
-        unsigned needed = status ? align : strictest_align(attempt, align);
-        if (needed > align) {
-            align = needed;
+        unsigned needed = status ? 0 : strictest_align(attempt, spelling.align);
+        if (needed > spelling.align) {
+            spelling.align = needed;
             continue;
         }
         memcpy(resources->block, plan->block, sizeof resources->block);
-        if (pooled) {
-            resources->pool_bytes = (unsigned)plan->pool_bytes;
-            resources->pool_align = plan->pool_align;
-        }
+        resources->pool_bytes = spelling.pooled ? (unsigned)plan->pool_bytes : 0;
+        resources->pool_align = spelling.pooled ? plan->pool_align : 1;
         return status;
     }
+}
+
+/* The last kernel whose sizes this worker has made classes. Its other variants will need the same.
+ */
+static struct {
+    struct vk_hash kernel;
+    vk_arch arch;
+    bool safe;
+} judged;
+
+static bool is_judged(const struct vk_attempt *attempt)
+{
+    return vk_hash_equal(judged.kernel, attempt->definition->hash) &&
+           judged.arch == attempt->request->arch;
+}
+
+static int judge_classes(struct vk_attempt *attempt)
+{
+    bool safe = judged.safe;
+    int status = is_judged(attempt) ? VALKERN_OK : vk_twins_of_sizes(attempt, &safe);
+    if (!status) {
+        judged.kernel = attempt->definition->hash;
+        judged.arch = attempt->request->arch;
+        judged.safe = safe;
+    }
+    return status;
+}
+
+/* An int is no constant in a helper's `auto` parameter. A kernel that needs one there, and does not
+ * ask with VAL_CONST, gets sizes that are classes, provided that this changes nothing else. The
+ * error stays that of the ints. */
+static int try_classes(struct vk_attempt *attempt, const struct vk_shape *shape,
+                       const struct vk_plan *plan)
+{
+    struct vk_buf error = {0};
+    vk_buf_puts(&error, valkern_error());
+    bool wants_constant = strstr(vk_buf_text(&error), "cannot be used as a constant");
+    int status = compile_variant(attempt, shape, plan, true);
+    if (!status && !(status = judge_classes(attempt)) && !judged.safe) {
+        status = VALKERN_ERROR_SOURCE;
+        wants_constant = true;
+    }
+    if (status == VALKERN_ERROR_SOURCE)
+        vk_set_error("%s%s", vk_buf_text(&error),
+                     wants_constant
+                         ? "\nA size is an int. To keep it a constant in a helper's auto "
+                           "parameter, pass VAL_CONST(size)."
+                         : "");
+    vk_buf_free(&error);
+    return status;
+}
+
+static int choose_and_compile(struct vk_attempt *attempt, const struct vk_shape *shape,
+                              const struct vk_plan *plan)
+{
+    if (plan->pool_bytes > 16 << 20)
+        return vk_fail(VALKERN_ERROR_NO_BUILD, "%s needs %s bytes of shared memory",
+                       attempt->label.text, vk_digits(plan->pool_bytes).text);
+    /* A try with ints would cost such a kernel its precompiled header. */
+    if (is_judged(attempt) && judged.safe && vk_program_prefix(attempt->definition) &&
+        !compile_variant(attempt, shape, plan, true))
+        return VALKERN_OK;
+    int status = compile_variant(attempt, shape, plan, false);
+    if (status == VALKERN_ERROR_SOURCE && shape->size_count &&
+        !vk_attempt_over_static_limit(attempt))
+        status = try_classes(attempt, shape, plan);
+    return status;
 }
 
 static int build_variant(struct vk_attempt *attempt)
@@ -162,7 +191,7 @@ static int build_variant(struct vk_attempt *attempt)
         struct vk_scope scope = vk_shape_scope(&shape, false);
         if (shape.grid)
             vk_expr_substitute(&attempt->grid, shape.grid->expressions, &scope, plan.values);
-        status = compile_variant(attempt, &shape, &plan);
+        status = choose_and_compile(attempt, &shape, &plan);
     }
     vk_shape_free(&shape);
     return status;
@@ -170,5 +199,11 @@ static int build_variant(struct vk_attempt *attempt)
 
 int vk_build_dialect(struct vk_attempt *attempt)
 {
-    return attempt->request->generic ? build_generic(attempt) : build_variant(attempt);
+    if (!attempt->request->generic)
+        return build_variant(attempt);
+    /* Where an outline fails, the whole build may not, or tells the error in the user's terms. */
+    if (attempt->request->outline &&
+        !compile_generic(attempt, (struct vk_spelling){.align = 16, .outline = true}))
+        return VALKERN_OK;
+    return build_generic(attempt);
 }

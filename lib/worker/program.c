@@ -5,7 +5,6 @@
 
 #include "source/embedded.h"
 #include "source/scan.h"
-#include "worker/respell.h"
 #include "worker/view.h"
 
 void vk_draft_add_option(struct vk_draft *draft, const char *option)
@@ -41,7 +40,7 @@ int vk_draft_finish(struct vk_draft *draft, struct vk_compilation *program)
     *program = (struct vk_compilation){.definition = draft->definition,
                                        .option_count = vk_list_count(&draft->options),
                                        .macro_count = vk_list_count(&draft->macros),
-                                       .respell = draft->views ? vk_respell : draft->respell};
+                                       .respell = draft->respell};
     program->source = vk_arena_take(draft->arena, &draft->source);
     program->name = vk_arena_take(draft->arena, &draft->name);
     program->options = (const void *)vk_arena_take(draft->arena, &draft->options);

@@ -9,7 +9,6 @@ struct vk_draft {
     struct vk_arena *arena;
     const struct vk_definition *definition;
     void (*respell)(const char *text, struct vk_buf *out); /* as in vk_compilation */
-    bool views;                                            /* the same as vk_respell */
     struct vk_buf source, name;
     struct vk_buf options, macros; /* of pointers */
     int pre_includes;

@@ -1,11 +1,11 @@
-/* Finding sizeof and reinterpret_cast, and their operands, in a user's text. */
+/* Finding sizeof, reinterpret_cast and VAL_KERNEL, and their operands, in a user's text. */
 #include "worker/respell.h"
 
 #include <string.h>
 
 #include "source/scan.h"
 
-static const char *after_brackets(const char *at)
+const char *vk_scan_past_brackets(const char *at)
 {
     int depth = 0;
     do {
@@ -24,7 +24,7 @@ static const char *after_postfix(const char *at)
     for (;;) {
         const char *next = at, *mark = vk_scan(&next).text.data;
         if (*mark == '(' || *mark == '[') {
-            at = after_brackets(mark);
+            at = vk_scan_past_brackets(mark);
         } else if (!strncmp(mark, "->", 2) || !strncmp(mark, "::", 2) ||
                    (*mark == '.' && mark[1] != '.')) {
             at = mark + (*mark == '.' ? 1 : 2);
@@ -35,31 +35,110 @@ static const char *after_postfix(const char *at)
     }
 }
 
-/* An operand without brackets gets them. */
-void vk_respell(const char *text, struct vk_buf *out)
+/* Where the operand of a sizeof ends, if that needs brackets; else `at`. NULL if it cannot be told.
+ */
+static const char *after_operand(const char *at)
 {
-    const char *copied = text;
+    const char *rest = at;
+    struct vk_token next = vk_scan_on(&rest);
+    bool prefixed = false;
+    for (; *next.text.data == '*' || *next.text.data == '+'; prefixed = true)
+        next = vk_scan_on(&rest);
+    if (*next.text.data == '(') {
+        const char *first = vk_scan_past_brackets(next.text.data);
+        return prefixed || *vk_scan(&(const char *){first}).text.data == '[' ? after_postfix(first)
+                                                                             : at;
+    }
+    const char *end = after_postfix(rest);
+    bool pasted = *vk_scan(&(const char *){end}).text.data == '#';
+    return next.kind != VK_NAME || pasted || vk_span_is(next.text, "sizeof") ? NULL : end;
+}
+
+/* The marks of reinterpret_cast<To>(operand). */
+struct cast {
+    const char *less, *greater, *bracket;
+};
+
+/* The bracket is NULL unless all are there, and the operand could be a macro's argument. */
+static struct cast find_cast(const char *at)
+{
+    struct cast cast = {.less = vk_scan_on(&at).text.data};
+    for (int angles = *cast.less == '<'; angles;) {
+        struct vk_token token = vk_scan_on(&at);
+        char c = *token.text.data;
+        if (strchr(";#{)", c))
+            return cast;
+        if (c == '(' || c == '[')
+            at = vk_scan_past_brackets(token.text.data);
+        angles += (c == '<') - (c == '>');
+        cast.greater = token.text.data;
+    }
+    const char *bracket = vk_scan_on(&at).text.data;
+    if (cast.greater && *bracket == '(') {
+        const char *end = vk_scan_past_brackets(bracket);
+        if (end[-1] == ')' && !memchr(bracket, '{', (size_t)(end - bracket)) &&
+            !memmem(bracket, (size_t)(end - bracket), "\n#", 2))
+            cast.bracket = bracket;
+    }
+    return cast;
+}
+
+/* Copies the text as far as `old`, and adds `fresh` in place of that. */
+static void replace(struct vk_buf *out, const char **copied, struct vk_span old, const char *fresh)
+{
+    vk_buf_add(out, *copied, (size_t)(old.data - *copied));
+    vk_buf_puts(out, fresh);
+    *copied = old.data + old.size;
+}
+
+void vk_respell_guards(const char *text, struct vk_buf *out)
+{
+    const char *copied = text, *close = NULL; /* where a sizeof's new bracket is due */
+    struct cast cast = {0};                   /* one whose type is being passed */
     for (struct vk_token token; (token = vk_scan(&text)).kind != VK_END;) {
-        bool cast = vk_span_is(token.text, "reinterpret_cast");
-        if (!cast && !vk_span_is(token.text, "sizeof"))
-            continue;
-        const char *rest = text;
-        struct vk_token next = vk_scan_on(&rest);
-        bool bracket = *next.text.data == '(';
-        if (!cast && !bracket && next.kind != VK_NAME)
-            continue;
-        const char *first = bracket ? after_brackets(next.text.data) : rest,
-                   *end = after_postfix(first);
-        if (!cast && !bracket &&
-            (*vk_scan(&(const char *){end}).text.data == '#' || vk_span_is(next.text, "sizeof")))
-            continue; /* pasted with ## */
-        vk_buf_add(out, copied, (size_t)(token.text.data - copied));
-        vk_buf_puts(out, "val_");
-        copied = token.text.data;
-        if (!cast && (!bracket || *vk_scan(&(const char *){first}).text.data == '[')) {
-            vk_buf_printf(out, "sizeof(%.*s)", (int)(end - text), text);
-            copied = text = end;
+        const char *start = token.text.data, *end;
+        if (cast.bracket && (start == cast.less || start == cast.greater)) {
+            replace(out, &copied, token.text, start == cast.less ? "((" : ")");
+        } else if (start == cast.bracket) {
+            replace(out, &copied, token.text, ", ");
+            cast.bracket = NULL;
+        } else if (vk_span_is(token.text, "reinterpret_cast")) {
+            bool whole = !cast.bracket && (cast = find_cast(text)).bracket;
+            replace(out, &copied, token.text, whole ? "val_cast" : "val_reinterpret_cast");
+        } else if (!close && vk_span_is(token.text, "sizeof") && (end = after_operand(text))) {
+            close = end == text ? NULL : end;
+            replace(out, &copied, token.text, close ? "val_sizeof(" : "val_sizeof");
+        }
+        if (close && text >= close) {
+            replace(out, &copied, (struct vk_span){text, 0}, ")");
+            close = NULL;
         }
     }
     vk_buf_puts(out, copied);
+}
+
+void vk_respell_kernels(const char *text, struct vk_buf *out)
+{
+    const char *copied = text;
+    for (struct vk_token token; (token = vk_scan(&text)).kind != VK_END;) {
+        if (!vk_span_is(token.text, "VAL_KERNEL") ||
+            *vk_scan_on(&(const char *){text}).text.data != '(')
+            continue;
+        text = vk_scan_past_brackets(text);
+        struct vk_token brace = vk_scan_on(&(const char *){text});
+        if (*brace.text.data == '{') {
+            replace(out, &copied, token.text, "VAL_OPENED_");
+            replace(out, &copied, brace.text, " ");
+        }
+    }
+    vk_buf_puts(out, copied);
+}
+
+void vk_respell_both(const char *text, struct vk_buf *out)
+{
+    struct vk_buf guarded = {0};
+    vk_respell_guards(text, &guarded);
+    vk_respell_kernels(vk_buf_text(&guarded), out);
+    out->failed |= guarded.failed;
+    vk_buf_free(&guarded);
 }

@@ -1,10 +1,17 @@
-/* The one change that the worker makes to a dialect kernel's code; guards.cuh says why. */
+/* The changes that the worker makes to a dialect kernel's files. Each adds the text to `out`, and
+ * moves no line. */
 #ifndef VK_WORKER_RESPELL_H
 #define VK_WORKER_RESPELL_H
 
 #include "base/buf.h"
 
-/* Adds the text with sizeof and reinterpret_cast respelled. No line moves. */
-void vk_respell(const char *text, struct vk_buf *out);
+/* sizeof and reinterpret_cast, for builds whose arrays are views; guards.cuh says why. */
+void vk_respell_guards(const char *text, struct vk_buf *out);
+/* VAL_KERNEL and the brace after it, for a variant; variant.cuh says why. */
+void vk_respell_kernels(const char *text, struct vk_buf *out);
+void vk_respell_both(const char *text, struct vk_buf *out);
+
+/* Where the round or square bracket that comes next is closed. */
+const char *vk_scan_past_brackets(const char *at);
 
 #endif

@@ -1,0 +1,26 @@
+// A loop of the preprocessor over a kernel's parameters. Part of kernel.cuh.
+//
+// VAL_EACH_(F, list...) gives F##MARK(a, b) for an item (a, b), and F##OTHER(item) for any other.
+
+#define VAL_APPLY_(macro, ...) macro(__VA_ARGS__)
+#define VAL_REST_(first, ...) __VA_ARGS__
+#define VAL_SECOND_(first, second, ...) second
+#define VAL_FOUND_(...) , VAL_IF_MARK_
+#define VAL_IF_MARK_(F, item) F##MARK item
+#define VAL_IF_OTHER_(F, item) F##OTHER(item)
+#define VAL_CHOOSE_(...) VAL_SECOND_(__VA_ARGS__)
+#define VAL_ITEM_(F, item) VAL_CHOOSE_(VAL_FOUND_ item, VAL_IF_OTHER_, )(F, item)
+
+// Each scan of the text takes one step. With 85 scans, that is enough for the 255 parameters that a
+// kernel may have, and their marks.
+#define VAL_STEP_(F, a, ...) VAL_ITEM_(F, a) __VA_OPT__(VAL_STEP2_(F, __VA_ARGS__))
+#define VAL_STEP2_(F, a, ...) VAL_ITEM_(F, a) __VA_OPT__(VAL_STEP3_(F, __VA_ARGS__))
+#define VAL_STEP3_(F, a, ...) VAL_ITEM_(F, a) __VA_OPT__(VAL_STEP4_(F, __VA_ARGS__))
+#define VAL_STEP4_(F, a, ...) VAL_ITEM_(F, a) __VA_OPT__(VAL_LATER_ VAL_BRACKETS_(F, __VA_ARGS__))
+#define VAL_LATER_() VAL_STEP_
+#define VAL_BRACKETS_ ()
+#define VAL_SCAN1_(...) __VA_ARGS__
+#define VAL_SCAN5_(...) VAL_SCAN1_(VAL_SCAN1_(VAL_SCAN1_(VAL_SCAN1_(__VA_ARGS__))))
+#define VAL_SCAN21_(...) VAL_SCAN5_(VAL_SCAN5_(VAL_SCAN5_(VAL_SCAN5_(__VA_ARGS__))))
+#define VAL_SCAN85_(...) VAL_SCAN21_(VAL_SCAN21_(VAL_SCAN21_(VAL_SCAN21_(__VA_ARGS__))))
+#define VAL_EACH_(F, ...) __VA_OPT__(VAL_SCAN85_(VAL_STEP_(F, __VA_ARGS__)))
