@@ -13,7 +13,7 @@ holds() {
     is "$1 compiles as C++$2, with no warning" "$status $(cat err)" '0 '
     $gpu || return 0
     VALKERN_POLICY='wait' run drive sizes=n '-DUNUSED={n}' --std="c++$2" "${@:3}" "file=$1.cu:check" 1
-    is 'and its checks hold' "$(cat out)" '1 variant -1'
+    is 'and its checks hold' "$(cat out)" '1 variant 1'
 }
 holds c-headers 03
 holds c-headers 20
@@ -22,7 +22,7 @@ holds unasked 20 -DT=int -Dx=y
 holds own-names 17
 holds cxx-headers 11 -DSTANDARD=2011
 holds cxx-headers 14 -DSTANDARD=2014
-holds cxx-headers 20 -DSTANDARD=2020 -DN=4
+holds cxx-headers 20 -DSTANDARD=2020 -DN=4 -DT=float
 $gpu || skip "the kernels' results" 'there is no GPU'
 
 # kernel TEXT BODY [OPTION...]

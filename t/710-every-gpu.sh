@@ -94,6 +94,8 @@ valkern warm "$top/t/data/toolkit.cu" toolkit n=4,8 -DT=float --arch sm_70,sm_90
 run valkern list mixed.valpack --json
 is "one worker takes turns with the two, each with its own headers" \
     "$(json 'sorted({(e["arch"], e["nvrtc"][:2]) for e in j}), len(j)')" "([('sm_70', '12'), ('sm_90', '13')], 6)"
+run valkern warm "$top/t/data/toolkit.cu" toolkit n=4,8 -DT=float --arch sm_70,sm_90
+ok "and the builds of both are found again" ended 0 '0 compiled, 4 cached'
 unset LD_LIBRARY_PATH
 
 run valkern warm "$top/t/data/dialect.cu" forms --nvrtc "$old" --arch all-major -o all.valpack

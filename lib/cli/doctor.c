@@ -176,7 +176,7 @@ static void examine_cache(struct exam *exam)
                "%s cannot be written; set VALKERN_CACHE to a folder that can", folder);
     else
         REPORT(exam, "cache", GOOD, "%s, %s of at most %s", folder,
-               vk_amount(status ? 0 : (uint64_t)file.db.seen.st_size).text,
+               vk_amount(status ? 0 : vk_cache_file_bytes(&file)).text,
                vk_amount(builder->settings.max_size).text);
     vk_cache_file_close(&file);
 }

@@ -186,7 +186,7 @@ static void find_headers(struct vk_toolchain *toolchain)
                                        "../../curand/include"};
     char path[PATH_MAX];
 
-    *toolchain->folders[0] = *toolchain->include = 0;
+    *toolchain->folders[0] = 0;
     toolchain->folder_count = 0;
     if (!vk_toolkit_file(toolchain, "include/cuda_fp16.h", path))
         return;
@@ -196,7 +196,6 @@ static void find_headers(struct vk_toolchain *toolchain)
         return;
     }
 
-    snprintf(toolchain->include, PATH_MAX, "%s", toolchain->folders[0]);
     int count = 1;
     for (size_t i = 0; i < VK_COUNT(more) && count < VK_MAX_TOOLKIT_FOLDERS; i++)
         count += exists(path, "%s/%s", toolchain->folders[0], more[i]) &&

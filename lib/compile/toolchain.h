@@ -10,7 +10,6 @@ enum { VK_MAX_TOOLKIT_FOLDERS = 4 };
 
 struct vk_toolchain {
     char nvrtc[PATH_MAX];
-    char include[PATH_MAX];
 
     /* The toolkit's header folders, in the order of search. The first is the runtime's, or empty.
      */

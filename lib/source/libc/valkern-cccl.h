@@ -13,6 +13,11 @@
 #error "cuda/std needs a later C++"
 #endif
 
+/* An NVRTC 12 with no headers of its own may be given CUDA 13's, whose 8-bit floats it cannot read.
+ */
+#if __CUDACC_VER_MAJOR__ < 13 && __has_include(<cuda/std/numbers>)
+#define CCCL_DISABLE_NVFP8_SUPPORT
+#endif
 #ifndef CCCL_IGNORE_DEPRECATED_CPP_DIALECT
 #define CCCL_IGNORE_DEPRECATED_CPP_DIALECT
 #endif

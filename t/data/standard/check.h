@@ -1,14 +1,14 @@
-// A kernel here runs its CHECKs in one thread, and leaves the line of the first that fails, or -1.
+// A kernel here runs its CHECKs in one thread, and leaves the line of the first that fails, or 1.
 
 // Returns 1, which the compiler cannot know.
 __device__ inline int start(int *line)
 {
-    *line = -1;
+    *line = 1;
     return blockDim.x;
 }
 
-#define CHECK(...)                     \
-    if (!(__VA_ARGS__) && *line == -1) \
+#define CHECK(...)                    \
+    if (!(__VA_ARGS__) && *line == 1) \
     *line = __LINE__
 #define SAME(a, ...) static_assert(sizeof(same<a>(__VA_ARGS__)) == 1, #__VA_ARGS__)
 

@@ -57,7 +57,7 @@ static_assert(std::numeric_limits<const float>::infinity() > std::numeric_limits
 static_assert(std::numeric_limits<decimal>::max().raw == 99 && INFINITY > 0, "");
 static_assert(std::is_trivially_copyable<std::complex<float>>::value, "");
 
-template <class T> __device__ bool near(std::complex<T> z, double re, double im)
+template <class Real> __device__ bool near(std::complex<Real> z, double re, double im)
 {
     return std::fabs(z.real() - re) + std::fabs(z.imag() - im) < 1e-5;
 }
