@@ -186,11 +186,10 @@ contains
 
     subroutine test_many_kernels()
         type(valkern_kernel) :: kernels(3)
-        type(valkern_spec), allocatable :: specs(:)
+        type(valkern_spec) :: specs(3)
         type(valkern_parameter), allocatable :: list(:)
         integer(c_int) :: table(2, 4), loaded
 
-        allocate (specs(3))
         specs(1) = valkern_spec('weigh', path=trim(data)//'/weighted.cu', options=['-DA   ', '-DB=12'])
         specs(2) = valkern_spec('absent', path=trim(data)//'/weighted.cu')
         specs(3) = valkern_spec('own_shared<{p*qq}>', path=trim(data)//'/kinds.h', sizes=['p ', 'qq'])

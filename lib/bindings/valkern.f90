@@ -38,8 +38,8 @@ module valkern
     type :: valkern_spec
         private
         character(kind=c_char), allocatable :: chars(:) ! every string, with its NUL
-        integer :: counts(9) = -1 ! how many of them each member has, or -1 if it is absent
-        logical :: fallback_takes_sizes = .false.
+        integer :: counts(9) ! how many of them each member has, or -1 if it is absent
+        logical :: fallback_takes_sizes
     end type
     interface valkern_spec
         module procedure new_spec
@@ -181,6 +181,7 @@ contains
         call append(spec%chars, spec%counts(7), fallback)
         call append(spec%chars, spec%counts(8), fallback_shared)
         call append(spec%chars, spec%counts(9), fallback_path)
+        spec%fallback_takes_sizes = .false.
         if (present(fallback_takes_sizes)) spec%fallback_takes_sizes = fallback_takes_sizes
     end function
 
@@ -190,7 +191,9 @@ contains
         type(c_ptr), intent(out), target :: starts(:, :)
         integer :: i, at
 
-        c = c_spec(c_sizeof(c), c_null_ptr, merge(1, 0, spec%fallback_takes_sizes))
+        c = c_spec(c_sizeof(c), c_null_ptr, 0)
+        if (.not. allocated(spec%chars)) return
+        if (spec%fallback_takes_sizes) c%fallback_takes_sizes = 1
         at = 0
         do i = 1, size(spec%counts)
             if (spec%counts(i) < 0) cycle
@@ -238,9 +241,13 @@ contains
         type(valkern_kernel), intent(out) :: kernels(:)
         type(c_spec) :: c(size(specs))
         type(c_ptr), allocatable, target :: starts(:, :, :), handles(:)
-        integer :: i
+        integer :: i, longest
 
-        allocate (starts(maxval([0, (specs(i)%counts, i=1, size(specs))]) + 1, 9, size(specs)))
+        longest = 0
+        do i = 1, size(specs)
+            if (allocated(specs(i)%chars)) longest = max(longest, maxval(specs(i)%counts))
+        end do
+        allocate (starts(longest + 1, 9, size(specs)))
         allocate (handles(size(specs) + 1))
         handles(:) = c_null_ptr
         do i = 1, size(specs)

@@ -136,7 +136,7 @@ void generate_cache(const char *folder, vk_arch arch, int count)
         MUST(vk_entry_key(&draft, &order[i].key));
     }
     qsort(order, count, sizeof *order, compare_keys);
-    MUST(vk_writer_create(&writer, file.db.folder, VK_CACHE_FILE, file.path, false));
+    MUST(vk_writer_create(&writer, file.db.folder, VK_CACHE_FILE, file.path, VK_CACHE));
     MUST(vk_writer_put(&writer, &real[VK_KERNEL_ENTRY]) ||
          vk_writer_put(&writer, &real[VK_GENERIC_ENTRY]));
     for (int i = 0; i < count; i++) {

@@ -78,6 +78,61 @@ static void measure_memory(void)
     API(valkern_close)(cache);
 }
 
+static void time_resolving(void)
+{
+    __typeof__(&valkern_resolve) resolve = API(valkern_resolve);
+    __typeof__(&valkern_call_free) call_free = API(valkern_call_free);
+    double samples[ROUNDS];
+    long long count = 1000;
+    int n = 1;
+    void *args[] = {&n, &count, &count};
+    for (int round = 0; round < ROUNDS; round++) {
+        int64_t start = vk_now();
+        for (int i = 0; i < LAUNCHES; i++) {
+            valkern_call *call;
+            MUST(resolve(tick, NULL, NULL, args, &call) || !call->is_variant);
+            call_free(call);
+        }
+        samples[round] = (double)(vk_now() - start) / LAUNCHES;
+    }
+    report(quantile(samples, ROUNDS, 0.5), "ns", 150,
+           "valkern_resolve of a loaded variant, with valkern_call_free");
+}
+
+/* BASELINE names an earlier release's installed libvalkern.so. The two take turns. */
+static void compare_with_baseline(void)
+{
+    enum { TURNS = 9 };
+    void *libraries[] = {library, NULL};
+    valkern_kernel *ticks[] = {tick, NULL};
+    valkern_cache *cache;
+    double times[2][TURNS];
+    if (!getenv("BASELINE")) {
+        puts("a launch is not compared with an earlier release's: BASELINE is not set");
+        return;
+    }
+    unsetenv("VALKERN_WORKER");
+    setenv("VALKERN_CACHE", "baseline", 1);
+    MUST(!(library = libraries[1] = dlopen(getenv("BASELINE"), RTLD_NOW)) ||
+         API(valkern_open)(&cache, NULL) ||
+         API(valkern_kernel_from_file)(cache, KERNELS, "tick", NULL, &ticks[1]) ||
+         API(valkern_preload)(ticks[1], (int[]){1}, 1));
+    pthread_barrier_init(&barrier, NULL, 1);
+    for (int i = 0; i < 2 * TURNS; i++) {
+        struct timing timing = {1};
+        library = libraries[i % 2];
+        tick = ticks[i % 2];
+        time_launches(&timing);
+        times[i % 2][i / 2] = timing.extra;
+    }
+    pthread_barrier_destroy(&barrier);
+    API(valkern_close)(cache);
+    library = libraries[0];
+    double ours = quantile(times[0], TURNS, 0.5), theirs = quantile(times[1], TURNS, 0.5);
+    report(ours / theirs, "times", 1, "a launch, %.1f ns, against the baseline's, %.1f ns", ours,
+           theirs);
+}
+
 int main(void)
 {
     char name[128];
@@ -103,6 +158,8 @@ int main(void)
     }
     valkern_counters counters = VALKERN_COUNTERS_INIT;
     MUST(API(valkern_kernel_counters)(tick, &counters) || counters.generic_launches);
+    time_resolving();
+    compare_with_baseline();
     API(valkern_close)(cache);
     return 0;
 }
