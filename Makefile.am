@@ -30,6 +30,16 @@ libvalkern_la_LIBADD = libcore.la
 libvalkern_la_LDFLAGS = -version-info 1:0:0 -Wl,--version-script=$(srcdir)/lib/valkern.sym -Wl,-z,nodelete
 EXTRA_libvalkern_la_DEPENDENCIES = lib/valkern.sym
 
+# An archive has no version script. So its objects become one, in which the inner names are local and
+# cannot clash with a program's, such as those of Vulkan's helpers.
+OBJCOPY = objcopy
+all-local: .libs/localized
+.libs/localized: libvalkern.la
+	$(AM_V_GEN)set -e; cd .libs; if test -f libvalkern.a; then \
+		$(CC) -r -nostdlib -o valkern.o -Wl,--whole-archive libvalkern.a; \
+		$(OBJCOPY) --wildcard --localize-symbol='vk_*' valkern.o; \
+		rm libvalkern.a; $(AR) rcs libvalkern.a valkern.o; fi; touch localized
+
 bin_PROGRAMS = valkern
 valkern_SOURCES = lib/cli/main.c
 valkern_LDADD = libcli.la libwrite.la libcore.la -lm

@@ -49,6 +49,12 @@ static_by_pkg_config() {
         cc app/main.c "${flags[@]/-lvalkern/-l:libvalkern.a}" -o program && is_static ./program
 }
 
+# The names that the archive defines, but for valkern.h's.
+other_symbols() {
+    nm -g --defined-only "$(pkg-config --variable=libdir valkern)/libvalkern.a" |
+        awk 'NF == 3 && $3 !~ /^valkern_/ { print $3 } / valkern_open$/ { found = 1 } END { if (!found) print "none" }'
+}
+
 cmake_build() {
     cmake -S app -B app/build -DCMAKE_PREFIX_PATH="$scratch/$1-moved" "${@:2}" && cmake --build app/build
 }
@@ -61,6 +67,7 @@ consume() {
     chmod -R u+w app
     ok "$1: pkg-config, shared" by_pkg_config cc main.c valkern
     ok "$1: pkg-config, static" static_by_pkg_config
+    is "$1: the archive hides its inner symbols" "$(other_symbols)" ''
     if ! command -v cmake >/dev/null; then
         skip "$1: CMake" 'no cmake'
         return 1
