@@ -214,6 +214,29 @@ static void nothing_in_silence(void)
        "sizes that it leaves to the generic build give a warning");
 }
 
+/* The stand-in's limit starts at 1,024 bytes. */
+static void recursion(void)
+{
+    valkern_spec spec = {.name = "deep",
+                         .text =
+                             DIALECT_HEADER "__device__ __noinline__ int f(int *p, int i) { return "
+                                            "i < 2 ? *p : f(p, i - 1) * f(p + 1, i - 2); }\n"
+                                            "VAL_KERNEL(deep, VAL(n), int *out) {\n"
+                                            "    VAL_BLOCK(1); VAL_GRID(1); VAL_LOCAL(int, mine, "
+                                            "n); mine[*out] = 1; *out = f(mine, *out);\n"
+                                            "}\n"};
+    size_t limit = 0;
+    reopen(NULL);
+    OK(!launch(create(spec), 100) && counters().variant_launches == 1 && !standin.stack_raises,
+       "a local array beside recursion waits for the variant");
+    for (int i = 0; i < 2; i++) {
+        reopen(LIST("policy=generic"));
+        MUST(launch(create(spec), 100));
+    }
+    OK(!cuCtxGetLimit(&limit, 0) && limit >= 1024 + 400 && standin.stack_raises == 1,
+       "or else the limit is raised by the array, once for all handles");
+}
+
 static void cold_under_wait(void)
 {
     valkern_spec spec = {.name = "k", .text = source, .options = LIST("-DCOLD")};
@@ -236,6 +259,7 @@ int main(void)
     threads();
     parameters();
     nothing_in_silence();
+    recursion();
     cold_under_wait();
     valkern_close(cache);
     return tap_end();

@@ -9,6 +9,12 @@
 #include "standin/standin.h"
 #include "tap.h"
 
+#ifdef __SANITIZE_THREAD__
+enum { THREAD_SANITIZER = 1 };
+#else
+enum { THREAD_SANITIZER = 0 };
+#endif
+
 static valkern_cache *cache;
 static valkern_kernel *kernel;
 
@@ -162,8 +168,11 @@ int main(void)
         MUST(cuDevicePrimaryCtxRetain(&primary, 0) || cuCtxSetCurrent(primary));
         OK(served(1, NULL, primary), "a context that was reset is served");
     }
-    trickle(primary);
-    flood(primary);
+    /* These have one thread and hundreds of compiles. */
+    if (!THREAD_SANITIZER) {
+        trickle(primary);
+        flood(primary);
+    }
     cuCtxSetCurrent(NULL);
     int unloads = standin.unloads;
     valkern_close(cache);

@@ -105,3 +105,10 @@ bool vk_warn_of_pack_miss(struct vk_builder *builder, const struct vk_query *que
     vk_buf_free(&why);
     return field != NULL;
 }
+
+void vk_warn_of_notes(struct vk_builder *builder, const struct vk_entry *generic)
+{
+    const char *warning = generic->notes.size ? vk_notes_warning(generic->notes) : NULL;
+    if (warning)
+        vk_warn(&builder->log, vk_entry_kernel_name(generic), warning, "%s", warning);
+}

@@ -36,6 +36,9 @@ void vk_job_describe(struct vk_job *job, const struct vk_query *query,
 bool vk_warn_of_pack_miss(struct vk_builder *builder, const struct vk_query *query,
                           const char *label);
 
+/* Gives the warning that a generic build or a fallback carries, if it has one. */
+void vk_warn_of_notes(struct vk_builder *builder, const struct vk_entry *generic);
+
 static inline struct vk_outline vk_outline_of(const struct vk_entry *generic)
 {
     return (struct vk_outline){generic->notes, generic->params, generic->resources.static_bytes};

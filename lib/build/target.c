@@ -6,6 +6,7 @@
 
 #include "base/os.h"
 #include "build/samples.h"
+#include "kernel/ptx.h"
 #include "store/explain.h"
 
 static const struct step {
@@ -152,6 +153,18 @@ static void note_owed(struct vk_job *job, const struct vk_reply *reply)
         vk_warn(&kernel->builder->log, kernel->definition.name, "generic build",
                 "the generic build of %s is not stored: %s", kernel->definition.name,
                 job->message ? job->message : "out of memory");
+    else
+        vk_warn_of_notes(kernel->builder, &job->entry);
+}
+
+/* Format 1 notes do not say whether the generic build recurses. */
+static int find_recursion(struct vk_shape *shape, const struct vk_entry *generic)
+{
+    struct vk_buf ptx = {0};
+    int status = generic->ptx.size ? vk_decompress(generic->ptx, &ptx) : VK_ABSENT;
+    shape->recurses = status || vk_ptx_recurses(vk_buf_text(&ptx), generic->symbol);
+    vk_buf_free(&ptx);
+    return status == VALKERN_ERROR_MEMORY ? status : VALKERN_OK;
 }
 
 static int fill_in(struct vk_target *target, bool may_compile)
@@ -163,6 +176,11 @@ static int fill_in(struct vk_target *target, bool may_compile)
     if (!status)
         status = vk_interface_read(&target->interface, &kernel->definition, &kernel->convention,
                                    &outline);
+    if (!status && target->first) {
+        vk_warn_of_notes(kernel->builder, &target->first->entry);
+        if (target->interface.shape.recursion_unknown)
+            status = find_recursion(&target->interface.shape, &target->first->entry);
+    }
     if (status || kernel->targets)
         return status;
     if (kernel->fallback.name && (status = vk_check_fallback(target)))

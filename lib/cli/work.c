@@ -124,6 +124,7 @@ int vk_task_make_rows(struct vk_work *work, struct vk_task *task)
     for (int i = 0; i < work->archs.count && !status; i++) {
         struct vk_interface *interface = &task->interfaces[i];
         struct vk_outline outline = vk_outline_of(&task->generics[i]);
+        vk_warn_of_notes(work->base, &task->generics[i]);
         bool told = task->definition.form == VK_UNMODIFIED ||
                     (task->definition.form == VK_DIALECT && task->generics[i].bytes.size);
         if (told && !(status = vk_interface_read(interface, &task->definition, NULL, &outline))) {

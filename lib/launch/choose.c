@@ -79,7 +79,8 @@ void vk_warn_of_misfit(const struct vk_site *site, const char *why)
 
 static bool has_generic(const struct vk_site *site)
 {
-    return site->target->first && !site->kernel->core.fallback_differs;
+    return site->target->first && !site->kernel->core.fallback_differs &&
+           !site->interface->shape.variants_only;
 }
 
 static int generic_dynamic_bytes(const struct vk_variant *variant, const valkern_config *config,
@@ -96,10 +97,12 @@ static int generic_dynamic_bytes(const struct vk_variant *variant, const valkern
     return VALKERN_OK;
 }
 
+/* Recursive calls are in no figure. They own the limit that the program set, as in a variant. */
 static uint64_t generic_stack(const struct vk_site *site, const struct vk_plan *plan)
 {
     const struct vk_module *module = site->generic;
-    return plan->local_bytes +
+    bool recurses = plan->local_bytes && site->interface->shape.recurses;
+    return plan->local_bytes + (recurses ? vk_stack_own_limit(site->context) : 0) +
            (module ? module->resources : site->target->first->entry.resources).local_bytes;
 }
 
@@ -119,6 +122,11 @@ static bool generic_is_ready(const struct vk_site *site, const struct vk_variant
 static int try_generic(struct vk_site *site, const struct vk_variant *variant,
                        const struct vk_demand *demand, struct vk_choice *choice)
 {
+    if (site->interface->shape.variants_only)
+        return vk_fail(VALKERN_ERROR_NO_BUILD,
+                       "the generic build of %s may not run, since an overload or trait depends on "
+                       "an array's type",
+                       site->kernel->core.definition.name);
     if (!has_generic(site))
         return vk_fail(VALKERN_ERROR_NO_BUILD, "the kernel has no fallback that can be used");
     int status = generic_dynamic_bytes(variant, demand->config, &choice->dynamic_bytes);

@@ -58,7 +58,8 @@ static int load_generic(struct preload *preload)
 {
     struct vk_site *site = preload->site;
     const valkern_cache *cache = site->kernel->cache;
-    if (cache->builder.settings.policy == VK_WAIT || !site->target->first)
+    if (cache->builder.settings.policy == VK_WAIT || !site->target->first ||
+        site->interface->shape.variants_only)
         return VALKERN_OK;
     if (cache->held) {
         preload->held_back |= !site->generic && !site->target->generic_failure;
