@@ -5,7 +5,7 @@
 
 #include "base/fields.h"
 #include "base/text.h"
-#include "source/scan.h"
+#include "source/brackets.h"
 
 static const struct {
     const char *word, *macro;
@@ -36,7 +36,7 @@ static struct vk_span next_param(const char **text, bool *is_size)
             *is_size = vk_span_is(name, "val_build");
             name = token.text;
         } else if (token.kind == VK_MARK) {
-            if (c == '(' && !round && *vk_scan_on(&(const char *){*text}).text.data == '*')
+            if (c == '(' && !round && vk_peek(*text) == '*')
                 declarator = 1;
             round += (c == '(') - (c == ')');
             declarator = declarator && round;

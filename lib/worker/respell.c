@@ -3,20 +3,7 @@
 
 #include <string.h>
 
-#include "source/scan.h"
-
-const char *vk_scan_past_brackets(const char *at)
-{
-    int depth = 0;
-    do {
-        struct vk_token token = vk_scan_on(&at);
-        if (token.kind == VK_END)
-            break;
-        if (token.kind == VK_MARK)
-            depth += !!strchr("([", *token.text.data) - !!strchr(")]", *token.text.data);
-    } while (depth > 0);
-    return at;
-}
+#include "source/brackets.h"
 
 /* Where a postfix expression ends, given where its first name or bracket does. */
 static const char *after_postfix(const char *at)
@@ -24,7 +11,7 @@ static const char *after_postfix(const char *at)
     for (;;) {
         const char *next = at, *mark = vk_scan(&next).text.data;
         if (*mark == '(' || *mark == '[') {
-            at = vk_scan_past_brackets(mark);
+            at = vk_past_brackets(mark);
         } else if (!strncmp(mark, "->", 2) || !strncmp(mark, "::", 2) ||
                    (*mark == '.' && mark[1] != '.')) {
             at = mark + (*mark == '.' ? 1 : 2);
@@ -45,7 +32,7 @@ static const char *after_operand(const char *at)
     for (; *next.text.data == '*' || *next.text.data == '+'; prefixed = true)
         next = vk_scan_on(&rest);
     if (*next.text.data == '(') {
-        const char *first = vk_scan_past_brackets(next.text.data);
+        const char *first = vk_past_brackets(next.text.data);
         return prefixed || *vk_scan(&(const char *){first}).text.data == '[' ? after_postfix(first)
                                                                              : at;
     }
@@ -69,13 +56,13 @@ static struct cast find_cast(const char *at)
         if (strchr(";#{)", c))
             return cast;
         if (c == '(' || c == '[')
-            at = vk_scan_past_brackets(token.text.data);
+            at = vk_past_brackets(token.text.data);
         angles += (c == '<') - (c == '>');
         cast.greater = token.text.data;
     }
     const char *bracket = vk_scan_on(&at).text.data;
     if (cast.greater && *bracket == '(') {
-        const char *end = vk_scan_past_brackets(bracket);
+        const char *end = vk_past_brackets(bracket);
         if (end[-1] == ')' && !memchr(bracket, '{', (size_t)(end - bracket)) &&
             !memmem(bracket, (size_t)(end - bracket), "\n#", 2))
             cast.bracket = bracket;
@@ -121,10 +108,9 @@ void vk_respell_kernels(const char *text, struct vk_buf *out)
 {
     const char *copied = text;
     for (struct vk_token token; (token = vk_scan(&text)).kind != VK_END;) {
-        if (!vk_span_is(token.text, "VAL_KERNEL") ||
-            *vk_scan_on(&(const char *){text}).text.data != '(')
+        if (!vk_span_is(token.text, "VAL_KERNEL") || vk_peek(text) != '(')
             continue;
-        text = vk_scan_past_brackets(text);
+        text = vk_past_brackets(text);
         struct vk_token brace = vk_scan_on(&(const char *){text});
         if (*brace.text.data == '{') {
             replace(out, &copied, token.text, "VAL_OPENED_");

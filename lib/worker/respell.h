@@ -11,7 +11,4 @@ void vk_respell_guards(const char *text, struct vk_buf *out);
 void vk_respell_kernels(const char *text, struct vk_buf *out);
 void vk_respell_both(const char *text, struct vk_buf *out);
 
-/* Where the round or square bracket that comes next is closed. */
-const char *vk_scan_past_brackets(const char *at);
-
 #endif

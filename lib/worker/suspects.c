@@ -4,13 +4,7 @@
 #include <string.h>
 
 #include "base/map.h"
-#include "base/text.h"
-#include "source/scan.h"
-#include "worker/respell.h"
-
-#define IS_AMONG(word, ...)                            \
-    (vk_name_index((const char *const[]){__VA_ARGS__}, \
-                   VK_COUNT(((const char *const[]){__VA_ARGS__})), word) >= 0)
+#include "source/brackets.h"
 
 /* Every file that the compiler has read, and not only the scan's guess; NULL past the last. */
 static const char *text_at(const struct vk_source *source, int index)
@@ -19,11 +13,6 @@ static const char *text_at(const struct vk_source *source, int index)
         return NULL;
     const struct vk_file *file = vk_list_at(&source->finder->files, index);
     return file->text.data ? file->text.data : "";
-}
-
-static char peek(const char *at)
-{
-    return *vk_scan_on(&at).text.data;
 }
 
 static bool contains(struct vk_span word, const char *part)
@@ -42,9 +31,9 @@ static int count_uses(const char *at, const struct vk_statement *array, int leas
             continue;
         const char *rest = at;
         int left = array->count;
-        for (; left && peek(rest) == '['; left--)
-            rest = vk_scan_past_brackets(rest);
-        count += left >= least && (left > 1 || peek(rest) != '+');
+        for (; left && vk_peek(rest) == '['; left--)
+            rest = vk_past_brackets(rest);
+        count += left >= least && (left > 1 || vk_peek(rest) != '+');
     }
     return count;
 }
@@ -70,15 +59,15 @@ static bool is_used_whole(const struct vk_source *source, const struct vk_shape 
 static bool defines_function(struct vk_span name, const char *at, bool *deduces)
 {
     if (!vk_is_name(name) ||
-        IS_AMONG(name, "if", "for", "while", "switch", "constexpr", "VAL_KERNEL"))
+        VK_IS_AMONG(name, "if", "for", "while", "switch", "constexpr", "VAL_KERNEL"))
         return false;
-    while (vk_span_is(name, "operator") && peek(at) && !strchr("(;", peek(at)))
+    while (vk_span_is(name, "operator") && vk_peek(at) && !strchr("(;", vk_peek(at)))
         vk_scan_on(&at);
-    if (peek(at) != '(')
+    if (vk_peek(at) != '(')
         return false;
-    const char *end = vk_scan_past_brackets(at);
-    if (peek(end) == '(')
-        end = vk_scan_past_brackets(end);
+    const char *end = vk_past_brackets(at);
+    if (vk_peek(end) == '(')
+        end = vk_past_brackets(end);
     *deduces = contains((struct vk_span){at, (size_t)(end - at)}, "auto");
     struct vk_span next = vk_scan_on(&end).text;
     return vk_span_is(next, "{") || vk_span_is(next, "const") || vk_span_is(next, "noexcept") ||
@@ -110,7 +99,8 @@ static void find_definitions(struct search *search, const char *at)
     for (struct vk_token token; (token = vk_scan_on(&at)).kind != VK_END; before = token.text) {
         is_template =
             vk_span_is(token.text, "template") || (is_template && !strchr(";{", *token.text.data));
-        if (is_template && peek(at) == '<' && IS_AMONG(before, "struct", "class", "bool", "int")) {
+        if (is_template && vk_peek(at) == '<' &&
+            VK_IS_AMONG(before, "struct", "class", "bool", "int")) {
             struct vk_span pattern = {at, (size_t)(end_of_arguments(at) - at)};
             if (contains(pattern, "[") || (search->has_views && contains(pattern, "*")))
                 failed |= vk_map_put(&search->traits, token.text, 1) != 0;
@@ -133,9 +123,9 @@ static bool is_trait(const struct search *search, struct vk_span name)
         name = (struct vk_span){name.data + 2, name.size - 2};
     if (name.size > 2 && !strncmp(name.data + name.size - 2, "_v", 2))
         name.size -= 2;
-    return IS_AMONG(name, "extent", "array_extent", "is_bounded_array", "is_unbounded_array") ||
-           (search->has_views && IS_AMONG(name, "rank", "array_rank", "is_array", "is_pointer",
-                                          "is_class", "is_scalar"));
+    return VK_IS_AMONG(name, "extent", "array_extent", "is_bounded_array", "is_unbounded_array") ||
+           (search->has_views && VK_IS_AMONG(name, "rank", "array_rank", "is_array", "is_pointer",
+                                             "is_class", "is_scalar"));
 }
 
 /* Notes a trait whose value is used, unless it is that of a size, a VAL_LET or a parameter. */
@@ -146,7 +136,7 @@ static void note_trait(struct search *search, const char *at)
     for (const char *end = end_of_arguments(at); at < end;) {
         if (!vk_span_is(vk_scan_on(&at).text, "decltype"))
             continue;
-        while (peek(at) == '(')
+        while (vk_peek(at) == '(')
             vk_scan_on(&at);
         struct vk_span name = vk_scan_on(&at).text;
         has_decltype = true;
@@ -165,10 +155,10 @@ static void find_traits(struct search *search, const char *at)
     for (struct vk_token token; (token = vk_scan_on(&at)).kind != VK_END;) {
         const char *next = at;
         if (vk_span_is(token.text, "if") && vk_span_is(vk_scan_on(&next).text, "constexpr"))
-            condition_end = vk_scan_past_brackets(next);
-        picks = IS_AMONG(token.text, "requires", "static_assert", "template") ||
+            condition_end = vk_past_brackets(next);
+        picks = VK_IS_AMONG(token.text, "requires", "static_assert", "template") ||
                 (picks && !strchr(";{", *token.text.data));
-        if (token.kind != VK_NAME || peek(at) != (*token.text.data == '_' ? '(' : '<') ||
+        if (token.kind != VK_NAME || vk_peek(at) != (*token.text.data == '_' ? '(' : '<') ||
             !is_trait(search, token.text))
             continue;
         if (picks || at < condition_end)
@@ -204,7 +194,7 @@ bool vk_may_see_classes(const struct vk_source *source)
                 if (contains(token.text, parts[i]))
                     return true;
             if (vk_span_is(token.text, "requires") &&
-                peek(peek(at) == '(' ? vk_scan_past_brackets(at) : at) == '{')
+                vk_peek(vk_peek(at) == '(' ? vk_past_brackets(at) : at) == '{')
                 return true;
         }
     return false;
