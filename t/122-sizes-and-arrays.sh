@@ -26,12 +26,14 @@ kernel() {
     rm -rf cache
     run valkern warm k.cu k n=300 --arch sm_80 "${@:3}"
 }
-# built NAME SYMBOL: the variant was made in silence, and its symbol has this part.
+# built NAME FORM: the variant was made in silence, with sizes that are ints or classes. Only a
+# class is a parameter whose type is the second template argument, T0_.
 built() {
-    ok "$1" eval "ended 0 '1 compiled' && ! grep -i warn err && valkern show k n=300 --cubin - | grep -qa '$2'"
+    local symbol form=ints
+    symbol=$(valkern show k n=300 --cubin - | grep -aom 1 '_Z1k[[:alnum:]_]*' | head -n 1)
+    [[ $symbol != *T0_* ]] || form=classes
+    is "$1" "$status $(grep -c . err) $form" "0 0 $2"
 }
-ints=7variantELi300E
-classes=5fixedILi300E
 
 kernel 'VAL_LET(w, n > 8 ? n : n > 4);
     static_assert(sizeof(full ? n : *length) == sizeof(int) && sizeof pick(n) == 1 && !__is_class(decltype(n)));
@@ -41,19 +43,19 @@ kernel 'VAL_LET(w, n > 8 ? n : n > 4);
 #endif
     for (int n = 0; n < 2; n++) out[n] = *&n;
     *out += [n] { return n; }() + *&n;'
-built 'a size is a const int to conditionals, overloads, traits, captures and inner names' $ints
+built 'a size is a const int to conditionals, overloads, traits, captures and inner names' ints
 kernel 'static_assert(sizeof pick(VAL_CONST(n)) == 8 && !same<decltype(VAL_CONST(n)), decltype(VAL_CONST(n + 0))>::value);
     *out = larger(n, 4) + held(out, VAL_CONST(n + 1)) + [&](auto m) { return held(out, VAL_CONST(m / 2)); }(VAL_CONST(n));'
-built 'VAL_CONST keeps a constant in a helper, and is a class in both builds' $ints
+built 'VAL_CONST keeps a constant in a helper, and is a class in both builds' ints
 kernel '*out = held(out, n) + n * n;' 'VAL_KERNEL(other, VAL(m), int *out) { *out = m; }'
-built 'without it, sizes become classes' $classes
+built 'without it, sizes become classes' classes
 kernel '*out = larger(n, 4);' '__device__ auto deduced(auto m) {
 #if VAL_FIXED
     static_assert(m > 0);
 #endif
     return +m; }
 VAL_KERNEL(other, VAL(m), int *out) { *out = deduced(m); }'
-built "but not for another kernel's sake" $ints
+built "but not for another kernel's sake" ints
 
 for use in 'full ? n : *length' 'sizeof pick(n)' '__is_class(decltype(n))'; do
     kernel "*out = held(out, n) + ($use);"
@@ -67,26 +69,32 @@ ok 'and a VAL_CONST is never cut short' ended 1 'k (generic build) does not comp
 plain=$head
 head='HEAD(k)'
 kernel '*out = larger(n, 4) + sizeof(char[sizeof pick(n) == 1 ? 1 : -1]);' '#define HEAD(name) VAL_KERNEL(name, VAL(n), int *out)'
-built "a size is an int behind a user's macro too" $ints
+built "a size is an int behind a user's macro too" ints
 head='VAL_KERNEL(k, same<int, long> tag, [[maybe_unused]] VAL(n), int (*rows)[4], const __grid_constant__ int2 pair, int *out)'
 kernel '*out = larger(n, 4) + rows[0][0] + pair.x;'
-built 'parameters may have commas, brackets and attributes' $ints
+built 'parameters may have commas, brackets and attributes' ints
 kernel '*out = held(out, n) + pair.x;'
-built 'also beside classes' $classes
+built 'also beside classes' classes
 head="VAL_KERNEL(k, $(printf 'char c%d, ' {1..253}) int *out, VAL(n))"
 kernel '*out = larger(n, 4) + c253;'
-built 'and there may be 255' $ints
+built 'and there may be 255' ints
 head='VAL_KERNEL(k, VAL(n), large data)'
 kernel '' 'struct large { char bytes[32700]; };'
 ok "the generic build's own parameter is named when it does not fit" ended 1 '640 bytes of parameters more'
 head=$plain
 
-kernel 'static const char *const bytes = reinterpret_cast<const char *>(stored);
-    *out = bits[n] + bytes[1] + AS(const int *)(table)[1] + reinterpret_cast<long>(reinterpret_cast<same<int, int> *>(flags.few));' \
-    '__constant__ float table[8]; __device__ int stored[2]; __device__ struct { int few : 3; } flags;
-__constant__ const int *bits = reinterpret_cast<const int *>(table);
+kernel '*out = AS(const int *)(out)[1] + reinterpret_cast<long>(reinterpret_cast<same<int, int> *>(flags.few));' \
+    '__device__ struct { int few : 3; } flags;
 #define AS(T) reinterpret_cast<T>'
-built 'reinterpret_cast works in initializers and macros, and on a bit-field' $ints
+built 'reinterpret_cast works in a macro, and on a bit-field' ints
+initializer='__constant__ float table[8]; __constant__ const int *bits = reinterpret_cast<const int *>(table);'
+echo "$initializer template <int n> __global__ void k(int *out) { *out = bits[n]; }" >plain.cu
+if valkern warm plain.cu 'k<{n}>' n=1 --arch sm_80 >/dev/null 2>&1; then
+    kernel '*out = bits[n];' "$initializer"
+    built 'and in an initializer' ints
+else
+    skip 'and in an initializer' 'this NVRTC does not allow it there'
+fi
 kernel 'VAL_SHARED(int, a, n, 2, 2); *out = sizeof *a;'
 ok 'sizeof of a plane is refused' ended 1 'would differ between the builds'
 
@@ -94,10 +102,12 @@ overloads='template <int N> __device__ int count(int (&)[N]) { return N; }
 __device__ int count(const auto &...) { return 0; }
 __device__ int first(auto array) { return array[1][0]; }'
 kernel 'VAL_SHARED(int, a, n); *out = count(a);' "$overloads"
+ok "a kernel that sees an array's bounds runs only as variants" ended 0 'no generic build that can run' '1 compiled'
 kernel 'VAL_LOCAL(int, a, 2, n); *out = [](auto &row) { return bound<decltype(row)>::value; }(a[1]);' \
     'template <class T> struct bound { enum { value = 0 }; }; template <int N> struct bound<int (&)[N]> { enum { value = N }; };'
+ok 'as does one that takes them from a trait' ended 0 'no generic build that can run' '1 compiled'
 kernel 'VAL_SHARED(int, a, 2, n); a[full][*out] = 1; *out = first(a) + count(out);' "$overloads"
-built 'one that only could keeps its generic build' $ints
+built 'one that only could keeps its generic build' ints
 
 registers() {
     run valkern show k "$@" --json
@@ -129,8 +139,11 @@ with_fallback() {
     run valkern warm fallback.cu fast '-DWIDTH={w}' '-DHEIGHT={h}' w=2 h=3 --fallback "$1" --arch sm_80
 }
 with_fallback direct
+ok "a fallback that takes a size macro's default gets a warning with its name" ended 0 'direct reads WIDTH, which'
 with_fallback direct
+ok 'on a warm cache too' ended 0 'direct reads WIDTH, which' '0 compiled'
 with_fallback through_data
+ok 'also if it reads it through a table' ended 0 'through_data reads WIDTH, which'
 with_fallback clean
 is 'and one that only shares the file gets none' "$status $(grep -c 'reads' err)" '0 0'
 done_testing

@@ -27,7 +27,7 @@ concept narrows =
 // `Text` stands for the expression, so that equal values do not make two of these one type in a
 // variant alone.
 #if VAL_FIXED
-template <auto V, unsigned long long Text = 0> class fixed
+template <auto V> class fixed
 {
     decltype(V) passed; // so that it has the value's bytes, for a launch and for printf()
 
@@ -42,8 +42,14 @@ template <auto V, unsigned long long Text = 0> class fixed
     }
     using val_type = decltype(V);
 };
+template <auto V, unsigned long long Text> struct constant : fixed<V> {
+    VAL_INLINE_ explicit constexpr constant(made) : fixed<V>(made())
+    {
+    }
+    template <narrows<decltype(V)> Narrow> constant(Narrow) = delete;
+};
 #else
-template <class T, unsigned long long Text = 0> class varying
+template <class T, unsigned long long Text> class varying
 {
     T value;
 
@@ -69,7 +75,7 @@ template <class T> __device__ typename T::val_type plain(T, int);
 #define VAL_TYPE_(...) decltype(val::plain((__VA_ARGS__), 0))
 #if VAL_FIXED
 #define VAL_CONST(...) \
-    (val::fixed<VAL_TYPE_(__VA_ARGS__)(__VA_ARGS__), val::id(#__VA_ARGS__)>(val::made()))
+    (val::constant<VAL_TYPE_(__VA_ARGS__)(__VA_ARGS__), val::id(#__VA_ARGS__)>(val::made()))
 #else
 #define VAL_CONST(...) \
     (val::varying<VAL_TYPE_(__VA_ARGS__), val::id(#__VA_ARGS__)>(val::made(), (__VA_ARGS__)))

@@ -129,7 +129,7 @@ __device__ constexpr bool is_lambda(const char *function)
 #undef __grid_constant__
 #define __grid_constant__
 #else
-#define VAL_ENTRY_ __global__ __launch_bounds__(1024)
+#define VAL_ENTRY_ __global__ __launch_bounds__(VAL_MOST_THREADS)
 #endif
 
 #define VAL_KERNEL(name, ...)                                                  \

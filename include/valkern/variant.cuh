@@ -5,10 +5,11 @@
 namespace val
 {
 
-// T, but so that what a kernel does with it is checked only if that kernel is asked for.
-template <class Build, class T> struct deferred {
-    using type = T;
-};
+// A kernel's template arguments are a fixed<V> for each size, which shows V to profilers.
+template <class Fixed> __device__ constexpr auto value_of()
+{
+    return typename Fixed::val_type(Fixed(made()));
+}
 
 // Defined after the user's source, with `threads`, `pooled` and `find(id)`.
 struct variant;
@@ -76,19 +77,19 @@ template <class T, class Array> struct local<T, Array, false> {
     VAL_HEAD_(name, (VAL_EACH_(VAL_HIDDEN_, __VA_ARGS__)), VAL_PARAMETERS_(__VA_ARGS__)) \
     {                                                                                    \
         VAL_EACH_(VAL_DECLARE_, __VA_ARGS__)
-// Where a user's macro parts the two, a size is the template's parameter itself.
-#define VAL_KERNEL(name, ...) \
-    VAL_HEAD_(name, (VAL_EACH_(VAL_NAMED_, __VA_ARGS__)), VAL_PARAMETERS_(__VA_ARGS__))
+// Where a user's macro parts the two, a size is a further parameter of the template.
+#define VAL_KERNEL(name, ...)                                                                 \
+    VAL_HEAD_(name, (VAL_EACH_(VAL_HIDDEN_, __VA_ARGS__) VAL_EACH_(VAL_NAMED_, __VA_ARGS__)), \
+              VAL_PARAMETERS_(__VA_ARGS__))
 
 #define VAL_PARAMETER_OTHER(...) __VA_OPT__(, __VA_ARGS__)
 #define VAL_PARAMETER_MARK(T, n)
 #define VAL_HIDDEN_OTHER(...)
-#define VAL_HIDDEN_MARK(T, n) , T val_size_##n
+#define VAL_HIDDEN_MARK(T, n) , class val_size_##n
 #define VAL_DECLARE_OTHER(...)
-#define VAL_DECLARE_MARK(T, n) \
-    [[maybe_unused]] constexpr typename val::deferred<val_build, T>::type n = val_size_##n;
+#define VAL_DECLARE_MARK(T, n) [[maybe_unused]] constexpr auto n = val::value_of<val_size_##n>();
 #define VAL_NAMED_OTHER(...)
-#define VAL_NAMED_MARK(T, n) , typename val::deferred<val_build, T>::type n
+#define VAL_NAMED_MARK(T, n) , auto n = val::value_of<val_size_##n>()
 #endif
 
 #define VAL_CONSTANT_ constexpr

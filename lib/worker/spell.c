@@ -22,14 +22,13 @@ static unsigned long register_cap(const struct vk_options *options)
     return cap;
 }
 
-/* ptxas takes the cap from a kernel's launch bounds and ignores the option. It can be told to do
- * the reverse, which is right only if the option's cap is the lower one. Each quarter of a
- * multiprocessor has 16,384 registers for its share of the warps, and deals them out in eights. */
-static void obey_register_cap(struct vk_draft *draft, unsigned threads)
+/* The launch bounds for a block, or 0 for none. Bounds make ptxas ignore the option's cap, so they
+ * go if that is the lower one. Each quarter of a multiprocessor has 16,384 registers for its share
+ * of the warps, and deals them out in eights. */
+static unsigned launch_bounds(const struct vk_definition *definition, unsigned threads)
 {
-    unsigned long cap = register_cap(&draft->definition->options);
-    if (threads && cap && cap <= 16384 / (32 * ((threads + 127) / 128)) / 8 * 8)
-        vk_draft_add_option(draft, "--ptxas-options=--override-directive-values");
+    unsigned long cap = register_cap(&definition->options);
+    return threads && cap && cap < 16384 / (32 * ((threads + 127) / 128)) / 8 * 8 ? 0 : threads;
 }
 
 static struct vk_draft begin(struct vk_attempt *attempt, const struct vk_spelling *spelling,
@@ -49,6 +48,9 @@ static struct vk_draft begin(struct vk_attempt *attempt, const struct vk_spellin
                   "#define VAL_KERNEL_NAME \"%s\"\n",
                   fixed, checked, spelling->align, spelling->classes, spelling->outline,
                   (int)spelling->twin, definition->name);
+    if (!fixed)
+        vk_buf_printf(&draft.source, "#define VAL_MOST_THREADS %u\n",
+                      launch_bounds(definition, VK_BLOCK_LIMIT));
     if (spelling->layout) {
         vk_buf_puts(&draft.source, "#define VAL_TWIN_EXTENTS");
         for (int i = 0; i < 4 * VK_MAX_ARRAYS; i++)
@@ -68,7 +70,7 @@ int vk_spell_generic(struct vk_attempt *attempt, const struct vk_spelling *spell
     struct vk_draft draft = begin(attempt, spelling, false);
     const char *name = attempt->definition->name, *colon = strrchr(name, ':'),
                *last = colon ? colon + 1 : name;
-    obey_register_cap(&draft, VK_BLOCK_LIMIT);
+
     if (spelling->twin >= VK_TWIN_OF_VIEWS)
         vk_draft_add_option(&draft, "--device-debug");
     if (spelling->outline || spelling->twin)
@@ -100,12 +102,11 @@ int vk_spell_variant(struct vk_attempt *attempt, const struct vk_spelling *spell
                      const struct vk_shape *shape, const struct vk_plan *plan)
 {
     struct vk_draft draft = begin(attempt, spelling, true);
-    unsigned threads = plan->block[0] * plan->block[1] * plan->block[2];
-    obey_register_cap(&draft, threads);
+    unsigned threads =
+        launch_bounds(attempt->definition, plan->block[0] * plan->block[1] * plan->block[2]);
     vk_buf_printf(&draft.name, "%s<val::variant", attempt->definition->name);
     for (int i = 0; i < shape->size_count; i++)
-        vk_buf_printf(&draft.name, spelling->classes ? ", val::fixed<int(%d)>" : ", %d",
-                      plan->values[i]);
+        vk_buf_printf(&draft.name, ", val::fixed<int(%d)>", plan->values[i]);
     vk_buf_puts(&draft.name, ">");
     vk_buf_printf(
         &draft.source,

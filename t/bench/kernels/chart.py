@@ -51,7 +51,7 @@ def draw_panel(panel: Panel, axis: str, limit: float, top: float) -> list[str]:
 
 
 def draw(title: str, axis: str, names: list[str], limit: float, panels: list[Panel]) -> str:
-    """Two panels to a row, on one scale. `names` are the lines', and `limit` is the copy's speed."""
+    """Two panels to a row, on one scale. `names` are the lines', and `limit` the copy's speed."""
     top = 1.05 * max(limit, *(max(line) for panel in panels for line in panel.lines))
     height = HEADER + HEIGHT * math.ceil(len(panels) / 2)
     parts = [

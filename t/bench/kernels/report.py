@@ -159,7 +159,8 @@ def write(figures: Path, folder: Path) -> None:
     (folder / "kernels-figures.md").write_text(
         "# The built-in kernels: every figure\n\n"
         "`make bench-kernels` writes this page. [kernels.md](kernels.md) gives the method. "
-        f"Ratios are of times.\n\n{top}\n## A batch of 1,000\n\n{small}\n## Large batches\n\n{every}",
+        f"Ratios are of times.\n\n{top}\n## A batch of 1,000\n\n{small}\n"
+        f"## Large batches\n\n{every}",
         encoding="utf-8",
     )
     for kernel in {p.kernel for p in large}:

@@ -32,7 +32,7 @@ def copy_bandwidth() -> float:
 
 
 def compare(problem: Problem, ours: Work, theirs: Work, result: torch.Tensor, what: str) -> None:
-    """Refuses to time two calls that do different jobs. A few random systems are ill-conditioned."""
+    """Refuses to time two calls with different jobs. A few random systems are ill-conditioned."""
     problem.reset()
     ours()
     first = problem.result.clone()
