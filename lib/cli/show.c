@@ -9,6 +9,7 @@
 #include "base/os.h"
 #include "base/text.h"
 #include "cli/cli.h"
+#include "cli/extract.h"
 #include "cli/gpus.h"
 #include "cli/output.h"
 #include "cuda/context.h"
@@ -45,7 +46,8 @@ static bool kernel_matches(const struct search *search, const struct vk_entry *e
 {
     const struct vk_options *given = &search->wanted.options;
     if (search->wanted.identity.size)
-        return vk_span_equal(entry->identity, search->wanted.identity);
+        return vk_span_equal(entry->identity, search->wanted.identity) &&
+               !vk_source_check(&search->wanted.source, entry->reads, NULL);
     struct vk_definition definition;
     bool matches = !vk_entry_definition(entry, &definition) &&
                    definition.check_bounds >= search->wanted.check_bounds;
@@ -123,6 +125,14 @@ struct facts {
     struct vk_occupancy occupancy;
 };
 
+/* The scan's files, then those that only the compiler found; NULL past the last. */
+static const struct vk_file *file_at(const struct facts *facts, int index)
+{
+    const struct vk_finder *finder = facts->definition->source.finder;
+    return finder && index < vk_list_count(&finder->files) ? vk_list_at(&finder->files, index)
+                                                           : NULL;
+}
+
 static void print_json(const struct facts *facts)
 {
     const struct vk_entry *entry = facts->entry;
@@ -132,8 +142,8 @@ static void print_json(const struct facts *facts)
     printf(", \"key\": \"%s\", \"symbol\": ", facts->key);
     vk_json_text(entry->symbol);
     fputs(", \"files\": {", stdout);
-    for (int i = 0; i < facts->definition->source.count; i++) {
-        const struct vk_file *file = &facts->definition->source.files[i];
+    const struct vk_file *file;
+    for (int i = 0; (file = file_at(facts, i)); i++) {
         fputs(i ? ", " : "", stdout);
         vk_json_text(file->name);
         printf(": \"%s\"", vk_hex(digest, &file->digest, sizeof file->digest));
@@ -157,8 +167,8 @@ static void print_text(const struct facts *facts)
     vk_buf_printf(&text, "%s for %s\n  key         %s\n  options     %s\n",
                   vk_entry_label(entry).text, vk_arch_name(entry->arch).text, facts->key,
                   options.size ? options.data : "none");
-    for (const struct vk_file *file = facts->definition->source.files;
-         file < facts->definition->source.files + facts->definition->source.count; file++)
+    const struct vk_file *file;
+    for (int i = 0; (file = file_at(facts, i)); i++)
         vk_buf_printf(&text, "  file        %s %s\n",
                       vk_hex(digest, &file->digest, sizeof file->digest), file->name);
     vk_buf_printf(&text,
@@ -186,28 +196,29 @@ static void print_text(const struct facts *facts)
     vk_buf_free(&options);
 }
 
-static int present(const struct search *search, const struct vk_args *args)
+static int present(struct vk_builder *builder, const struct search *search,
+                   const struct vk_args *args)
 {
     const struct vk_resources *r = &search->best.resources;
-    const char *cubin = vk_flag(args, "--cubin"), *block = vk_flag(args, "--block");
+    const char *block = vk_flag(args, "--block");
     struct facts facts = {&search->best, &search->kernel,
                           .block = r->block[0] * r->block[1] * r->block[2]};
-    struct vk_buf image = {0};
+    bool to_stdout = false;
     struct vk_key key;
     char *end = NULL;
     if (block && ((facts.block = (unsigned)strtoul(block, &end, 10)) - 1 >= VK_BLOCK_LIMIT || *end))
         return vk_fail(VALKERN_ERROR_ARGUMENT, "--block takes a number of threads from 1 to 1024");
     int status = vk_entry_key(&search->best, &key);
-    if (!status && cubin && !(status = vk_decompress(search->best.cubin, &image)))
-        status =
-            vk_write_file(strcmp(cubin, "-") != 0 ? cubin : "/dev/stdout", vk_buf_span(&image));
-    vk_buf_free(&image);
+    if (!status)
+        status = vk_extract(builder, args,
+                            search->wanted.identity.size ? &search->wanted : &search->kernel,
+                            &search->best, &to_stdout);
     if (search->matches > 1)
         vk_say("%zu builds match; narrow that with --arch, -D or the source file", search->matches);
     vk_hex(facts.key, &key.hash, sizeof key.hash);
     facts.has_occupancy = vk_occupancy(search->best.arch, facts.block, r->registers,
                                        r->static_bytes + r->pool_bytes, &facts.occupancy);
-    if (!status && !(cubin && !strcmp(cubin, "-")))
+    if (!status && !to_stdout)
         (vk_flag(args, "--json") ? print_json : print_text)(&facts);
     return status;
 }
@@ -251,7 +262,7 @@ static int run(struct vk_builder *base, const struct vk_args *args)
                       VK_EITHER, base->settings.check_bounds)
                 : vk_options_parse(&search.wanted.arena, args->options, &search.wanted.options);
     if (!status && !(status = find(base, &search, pack ? VALKERN_FROM_PACK : VALKERN_FROM_CACHE)))
-        status = present(&search, args);
+        status = present(base, &search, args);
     vk_definition_free(&search.wanted);
     vk_definition_free(&search.kernel);
     vk_entry_free(&search.best);
@@ -261,18 +272,22 @@ static int run(struct vk_builder *base, const struct vk_args *args)
 
 const struct vk_command vk_show = {
     "show",
-    "one build's key, resources, occupancy or cubin",
+    "one build's key, resources, occupancy, cubin, PTX or log",
     "Usage: valkern show [FILE|PACK] KERNEL [NAME=VALUE...] [FLAG...]\n\n"
     "Shows a stored variant, or with no sizes the generic build. A source FILE means exactly that\n"
     "revision, with exactly the options given.\n\n"
     "  --arch ARCH            (default: the GPU here, or else the newest stored)\n"
     "  -D, ...                only builds with these options\n"
     "  --block THREADS        for the occupancy, if the kernel has no VAL_BLOCK\n"
-    "  --cubin FILE           write the cubin; - is standard output\n"
+    "  --cubin FILE           write the cubin; - is standard output, here and below\n"
+    "  --ptx FILE             write the PTX\n"
+    "  --compiler-log FILE    write all that the compiler says, with the report of ptxas -v\n"
     "  --json\n",
     (const struct vk_flag[]){{"--arch", "-arch", true},
                              {"--block", NULL, true},
                              {"--cubin", NULL, true},
+                             {"--ptx", NULL, true},
+                             {"--compiler-log", NULL, true},
                              {"--json", NULL, false},
                              {0}},
     true,

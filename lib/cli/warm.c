@@ -240,7 +240,7 @@ static int build_and_write(struct vk_work *work, const struct vk_args *args)
 
 static int run(struct vk_builder *base, const struct vk_args *args)
 {
-    struct vk_work work = {.base = base};
+    struct vk_work work = {.base = base, .block = vk_flag(args, "--block")};
     struct vk_buf table = {0};
     struct vk_recipe recipe = {
         .conditions = vk_flag_all(args, "--where"), .bad_row = vk_work_fail, .context = &work};
@@ -269,6 +269,8 @@ const struct vk_command vk_warm = {
     "  --recorded DIR         what programs launched under VALKERN_RECORD=DIR;\n"
     "                         a FILE stands in for a recorded source that has moved\n"
     "  -D, -I, ...            any compiler option, as the program passes them\n"
+    "  --block X[,Y[,Z]]      the block that an unmodified kernel is launched with, such as n,n:\n"
+    "                         warn of variants whose registers cannot run it\n"
     "  --fallback NAME        also build this hand-written fallback,\n"
     "  --fallback-file FILE   from this file if it is another\n"
     "  -o, --output PACK      also write just these builds into a pack\n"
@@ -281,6 +283,7 @@ const struct vk_command vk_warm = {
     (const struct vk_flag[]){{"--arch", "-arch", true},
                              {"--table", NULL, true},
                              {"--where", NULL, true},
+                             {"--block", NULL, true},
                              {"--recorded", NULL, true},
                              {"--fallback", NULL, true},
                              {"--fallback-file", NULL, true},

@@ -127,6 +127,13 @@ static void drop_call_numbers(struct vk_buf *ptx)
     vk_buf_truncate(ptx, kept);
 }
 
+static int compress_ptx(struct vk_buf *ptx, struct vk_buf *out)
+{
+    drop_call_numbers(ptx);
+    vk_lines_tidy(ptx);
+    return ptx->size ? vk_compress(vk_buf_span(ptx), out) : VALKERN_OK;
+}
+
 /* PTX for an `a` or `f` target runs on no later GPU, so the plain target's is kept, if it compiles.
  */
 int vk_attempt_keep_ptx(struct vk_attempt *attempt)
@@ -139,9 +146,7 @@ int vk_attempt_keep_ptx(struct vk_attempt *attempt)
         vk_compile(&attempt->program, attempt->request->choice.toolchain, &attempt->trace, &plain);
         ptx = &plain.ptx;
     }
-    drop_call_numbers(ptx);
-    vk_lines_tidy(ptx);
-    int status = ptx->size ? vk_compress(vk_buf_span(ptx), &attempt->ptx) : VALKERN_OK;
+    int status = compress_ptx(ptx, &attempt->ptx);
     vk_output_free(&plain);
     return status;
 }
@@ -176,8 +181,12 @@ int vk_build(const struct vk_request *request, const struct vk_definition *defin
                              &attempt.notes, &attempt.names, &attempt.grid, &attempt.ptx};
     int status =
         definition->form == VK_DIALECT ? vk_build_dialect(&attempt) : vk_build_unmodified(&attempt);
-    if (!status && !attempt.ptx.size && (request->choice.ptx || request->verbose))
+    if (!status && request->verbose) {
+        vk_buf_truncate(&attempt.ptx, 0);
+        status = compress_ptx(&attempt.output.ptx, &attempt.ptx);
+    } else if (!status && request->choice.ptx && !attempt.ptx.size) {
         status = vk_attempt_keep_ptx(&attempt);
+    }
     if (!status) {
         vk_reads_put(definition->source.finder, &attempt.trace,
                      request->choice.toolchain->folders[0], &reads);
