@@ -12,7 +12,7 @@ programs=(510-gemm 520-cholesky 530-lu-solve 540-tensor3 550-topk 560-map 570-tr
 for tool in memcheck racecheck; do
     pids=()
     for program in "${programs[@]}"; do
-        compute-sanitizer --tool $tool --error-exitcode 1 --target-processes application-only \
+        compute-sanitizer --tool $tool --error-exitcode 1 \
             "$build/t/$program" --few >"$program.log" 2>&1 &
         pids+=($!)
     done
