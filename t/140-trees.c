@@ -134,8 +134,9 @@ static void compare_stored(const struct tree *tree, uint64_t seed, const struct 
                                   &(struct vk_definition){.hash = live->hash}, &stored));
     counts.stored++;
     counts.beyond += vk_list_count(&stored.source.finder->files) > stored.source.count;
-    report(&counts.different, tree, seed, "the stored source gives other code",
-           build(&stored, true).code != bare);
+    uint64_t code = build(&stored, true).code;
+    report(&counts.different, tree, seed,
+           code ? "the stored source gives other code" : valkern_error(), code != bare);
     report(&counts.missed, tree, seed, "the stored source misses its build",
            build(&stored, false).compiled);
     vk_definition_free(&stored);

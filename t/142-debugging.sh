@@ -15,6 +15,7 @@ END
 cat >tree/src/k.cu <<'END'
 #include "../common/put.h"
 #include <valkern/kernel.cuh>
+__device__ int answer;
 VAL_KERNEL(stray, VAL(n), int *out)
 {
     int unused;
@@ -53,7 +54,7 @@ generic=$(sed -n 's/.*\.entry \(.*\)(/\1/p' out | c++filt)
 ok "a profile shows the variant's size: $variant" grep -q 'stray<.*4' <<<"${variant%%(int*}"
 ok "and which is the generic build: $generic" grep -q 'stray<.*generic' <<<"$generic"
 run valkern show tree/src/k.cu stray n=4 --compiler-log -
-ok "show prints the compiler's log, with the report of ptxas" ended 0 'tree/src/k.cu:5: warning' 'ptxas info    : Used'
+ok "show prints the compiler's log, with the report of ptxas" ended 0 'tree/src/k.cu:6: warning' 'ptxas info    : Used'
 run valkern show app.valpack stray n=4 --compiler-log - --nvrtc none
 ok 'which needs a compiler' ended 1 'cannot be compiled again' 'nvrtc=none'
 valkern pack -o bare.valpack --no-source app.valpack >/dev/null
@@ -67,7 +68,7 @@ if command -v compute-sanitizer >/dev/null; then
     ok 'a program compiles and runs under plain compute-sanitizer' ended 0 '4 variant 4' 'compiles=1' '0 errors'
     VALKERN_CACHE=$scratch/empty2 run compute-sanitizer "${program[@]}" 5
     ok "its report of a stray write has the user's files and lines" grep -qE 'put.h:5' out
-    ok 'and the caller' grep -qE 'k.cu:8' out
+    ok 'and the caller' grep -qE 'k.cu:9' out
 else
     skip compute-sanitizer 'it is not installed'
 fi

@@ -21,7 +21,7 @@ struct search {
     struct vk_definition wanted; /* from a source, or else only the options that were given */
     vk_arch arch, local_arch;
     struct vk_entry best;
-    struct vk_definition kernel; /* the best one's, with its files */
+    struct vk_definition kernel; /* without a source, the best one's with its files */
     size_t matches;
     struct vk_buf seen; /* some builds of that name that do not match */
 };
@@ -94,6 +94,8 @@ static int find(struct vk_builder *base, struct search *search, int last_origin)
             return status;
         if (!search->matches)
             continue;
+        if (search->wanted.identity.size)
+            return VALKERN_OK;
         status = vk_store_find_definition(
             &base->store, origin,
             &(struct vk_definition){.hash = vk_hash128(search->best.identity)}, &search->kernel);
@@ -201,7 +203,8 @@ static int present(struct vk_builder *builder, const struct search *search,
 {
     const struct vk_resources *r = &search->best.resources;
     const char *block = vk_flag(args, "--block");
-    struct facts facts = {&search->best, &search->kernel,
+    struct facts facts = {&search->best,
+                          search->wanted.identity.size ? &search->wanted : &search->kernel,
                           .block = r->block[0] * r->block[1] * r->block[2]};
     bool to_stdout = false;
     struct vk_key key;
@@ -210,9 +213,7 @@ static int present(struct vk_builder *builder, const struct search *search,
         return vk_fail(VALKERN_ERROR_ARGUMENT, "--block takes a number of threads from 1 to 1024");
     int status = vk_entry_key(&search->best, &key);
     if (!status)
-        status = vk_extract(builder, args,
-                            search->wanted.identity.size ? &search->wanted : &search->kernel,
-                            &search->best, &to_stdout);
+        status = vk_extract(builder, args, facts.definition, &search->best, &to_stdout);
     if (search->matches > 1)
         vk_say("%zu builds match; narrow that with --arch, -D or the source file", search->matches);
     vk_hex(facts.key, &key.hash, sizeof key.hash);

@@ -99,12 +99,7 @@ static int add_item_keys(struct vk_work *work, struct vk_item item, void *keys)
                              .identity = query.definition->identity,
                              .constants = query.constants,
                              .arch = query.arch};
-    int status = add_key(keys, &draft);
-
-    struct vk_entry found = {0};
-    if (!vk_store_find(&work->base->store, VALKERN_FROM_CACHE, &query, &found))
-        add_key(keys, &found);
-    vk_entry_free(&found);
+    int status = VALKERN_OK;
     for (int i = 0; !status && vk_source_passed(&query.definition->source, i, &draft.reads); i++)
         status = add_key(keys, &draft);
     return status;
@@ -112,18 +107,19 @@ static int add_item_keys(struct vk_work *work, struct vk_item item, void *keys)
 
 static int add_kernel_keys(const struct vk_definition *definition, struct vk_buf *keys)
 {
-    struct vk_entry draft = {.kind = VK_KERNEL_ENTRY, .identity = definition->identity};
     struct vk_span reads = {0};
-    int status = add_key(keys, &draft);
+    int status = VALKERN_OK;
     for (int i = 0; !status && (vk_source_passed(&definition->source, i, &reads) || !i); i++) {
-        struct vk_buf own = {0};
-        if (!reads.data || reads.size) /* or else the build is of format 1 */
-            status = vk_source_put_stored(&definition->source, reads, false, NULL, &own);
-        draft.reads = vk_buf_span(&own);
-        status = status ? status : add_key(keys, &draft);
-        vk_buf_free(&own);
+        struct vk_key key;
+        if (reads.data && !reads.size) /* of format 1 */
+            status = vk_entry_key(
+                &(struct vk_entry){.kind = VK_KERNEL_ENTRY, .identity = definition->identity},
+                &key);
+        else
+            status = vk_key_of_kernel(definition, reads, &key);
+        vk_buf_add(keys, &key, sizeof key);
     }
-    return status;
+    return status ? status : vk_buf_status(keys);
 }
 
 static bool is_listed(void *context, const struct vk_key *key)

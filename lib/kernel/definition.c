@@ -88,15 +88,6 @@ int vk_definition_check_sizes(const struct vk_definition *definition,
     return status;
 }
 
-void vk_definition_put_files(const struct vk_definition *definition, bool with_text,
-                             struct vk_buf *out)
-{
-    struct vk_buf reads = {0};
-    out->failed |= vk_source_put_stored(&definition->source, vk_span_of(""), with_text, out,
-                                        &reads) != VALKERN_OK;
-    vk_buf_free(&reads);
-}
-
 static int identify(struct vk_definition *definition)
 {
     struct vk_buf files = {0}, fields = {0};

@@ -36,13 +36,11 @@ struct vk_definition {
  * identity and only serves vk_definition_matches(). */
 int vk_definition_load(struct vk_definition *definition, const valkern_spec *spec,
                        enum vk_form form, bool check_bounds);
-/* From an identity and what vk_definition_put_files() wrote, which may be nothing. */
+/* From an identity and what vk_source_decode() takes. */
 int vk_definition_decode(struct vk_definition *definition, struct vk_span identity,
                          struct vk_span files);
 void vk_definition_free(struct vk_definition *definition);
 
-void vk_definition_put_files(const struct vk_definition *definition, bool with_text,
-                             struct vk_buf *out);
 bool vk_definition_has_text(const struct vk_definition *definition);
 
 /* For an unmodified kernel: whether its patterns parse in a scope, and evaluate unless `values` is

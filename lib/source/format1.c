@@ -129,7 +129,7 @@ static int review_links(struct vk_finder *finder)
 /* The toolkit's headers took their own CCCL, whatever the user's path held. */
 static int review_toolkit(struct vk_finder *finder, const struct vk_file *user)
 {
-    static const char *const folders[] = {"cuda/std/", "cub/", "thrust/"};
+    static const char *const folders[] = {"cuda/std/", "cub/", "thrust/", "nv/"};
     for (size_t i = 0; user && i < VK_COUNT(folders); i++)
         if (vk_finder_has_folder(finder, folders[i]))
             return misread("the toolkit's headers, beside another CCCL,", user);

@@ -121,7 +121,7 @@ static void sources(struct vk_span input)
                          .headers = LIST("a.h", parts[1] ? parts[1] : ""),
                          .options = LIST(parts[2])};
     if (!names_a_device(input) && !vk_definition_load(&definition, &spec, VK_EITHER, false)) {
-        vk_definition_put_files(&definition, true, &out);
+        vk_source_put(&definition.source, &out);
         if (vk_definition_decode(&copy, definition.identity, vk_buf_span(&out)) ||
             !vk_definition_has_text(&copy))
             abort();
