@@ -132,8 +132,9 @@ static void compare_stored(const struct tree *tree, uint64_t seed, const struct 
     struct vk_definition stored;
     MUST(vk_store_find_definition(&builder.store, VALKERN_FROM_CACHE,
                                   &(struct vk_definition){.hash = live->hash}, &stored));
-    counts.stored++;
-    counts.beyond += vk_list_count(&stored.source.finder->files) > stored.source.count;
+    counts.stored += !*tree->edit;
+    counts.beyond +=
+        !*tree->edit && vk_list_count(&stored.source.finder->files) > stored.source.count;
     uint64_t code = build(&stored, true).code;
     report(&counts.different, tree, seed,
            code ? "the stored source gives other code" : valkern_error(), code != bare);
@@ -157,7 +158,7 @@ static struct result compare(const struct tree *tree, uint64_t seed, uint64_t ba
     report(&counts.different, tree, seed,
            result.compiled ? "other code is compiled" : "stale code is found",
            result.code && result.code != bare);
-    if (stored && result.code)
+    if (stored && result.code && result.compiled)
         compare_stored(tree, seed, &definition, bare);
     vk_buf_truncate(inputs, 0);
     vk_source_list_inputs(&definition.source, inputs, inputs);
@@ -191,7 +192,7 @@ static void try_tree(uint64_t seed)
                bare != old && state == state_of(&inputs) &&
                    !memcmp(before.options, tree.options, sizeof tree.options) &&
                    !before.headers[0] && !tree.headers[0]);
-        compare(&tree, seed, bare, false, &inputs);
+        compare(&tree, seed, bare, i == EDITS - 1, &inputs);
     }
     tree_remove(&tree);
     vk_buf_free(&inputs);

@@ -163,6 +163,7 @@ void vk_snapshot_put(struct vk_finder *finder, const struct vk_trace *trace, boo
 struct reader {
     struct vk_finder *finder;
     bool merging;
+    bool shifted; /* its -I folders are in other places than the finder's */
     int guessed;
     struct vk_file draft;
     struct vk_buf files, lookups; /* by their stored numbers */
@@ -233,7 +234,11 @@ static int take_lookup(struct reader *reader, const struct record *record)
     if (finder->reach != VK_DISK && draft.folder >= finder->folder_count)
         finder->folder_count = draft.folder + 1;
     int status = VALKERN_OK;
-    if (!(lookup = vk_recall(finder, draft.way, draft.base, draft.name)))
+    lookup = vk_recall(finder, draft.way, draft.base, draft.name);
+    reader->shifted |= lookup && lookup->file && lookup->folder != draft.folder;
+    if (!lookup && reader->shifted && draft.folder >= 0)
+        status = vk_fail(VALKERN_ERROR_NOT_FOUND, "their -I folders differ");
+    else if (!lookup)
         status = vk_finder_add_lookup(finder, &draft, &lookup);
     else if (lookup->file != draft.file)
         status = contradiction((draft.file ? draft.file : lookup->file)->name);

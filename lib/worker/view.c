@@ -125,6 +125,8 @@ static struct vk_page *user_page(struct vk_view *view, const char *path, struct 
 {
     struct vk_page *page = vk_page_find(&view->pages, path);
     struct vk_buf respelled = {0}, text = {0};
+    if (page && lookup && page->lookup && page->lookup->file != lookup->file)
+        return lost(view, lookup->name);
     if (page || !lookup || !lookup->file)
         return page;
     const struct vk_file *file = lookup->file;
@@ -241,6 +243,8 @@ static struct vk_page *pass_gate(struct vk_view *view, const char *path, struct 
     if (!goes_on && !start_search(view, gate))
         return NULL;
     view->gate = gate.number;
+    if (view->found && view->found->file && view->found->folder < gate.number)
+        return lost(view, gate.name);
     if (view->inside)
         return NULL;
     if (gate.number == view->finder->folder_count)

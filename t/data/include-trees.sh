@@ -17,7 +17,7 @@ tree() {
     __shared__ int tile[N * V];\n    tile[threadIdx.x] = out[0];\n    __syncthreads();\n    out[1] = tile[out[2]];\n}"
 }
 
-tree nested 6 '#include "../common/a.h"\n#include <lib/b.h>\n#include <stdint.h>\n#include <cuda_awbarrier_primitives.h>' -Inested/inc
+tree nested 6 '#include "../common/a.h"\n#include <lib/b.h>\n#include <stdint.h>\n#include <cuda/std/version>' -Inested/inc
 put nested/common/a.h '#pragma once\n#define A 2'
 put nested/inc/lib/b.h '#include "c.h"\n#define V (A * C)'
 put nested/inc/lib/c.h '#include "../../common/a.h"\n#define C 3'
@@ -59,5 +59,5 @@ tree toolkit_like 18 '#if __has_include(<vector_math.h>)\n#include <vector_math.
 put toolkit_like/usr/cuda_runtime_api.h ''
 put toolkit_like/usr/app/vector_math.h '#define A 9'
 put toolkit_like/usr/device_tables.h '#define V (2 * A)'
-tree own_cccl 19 '#include <cuda_awbarrier_primitives.h>' -Iown_cccl/cccl
+tree own_cccl 19 '#include <cuda/std/version>' -Iown_cccl/cccl
 put own_cccl/cccl/nv/target '#define V 19\n#include_next <nv/target>'

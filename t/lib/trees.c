@@ -196,7 +196,7 @@ static void enter(struct tree *tree, const char *folder)
 void tree_make(struct tree *tree, const char *folder, uint64_t seed)
 {
     char path[128];
-    *tree = (struct tree){.random = seed * 0x9e3779b97f4a7c15 + 1};
+    *tree = (struct tree){.random = tap_random(&seed)};
     tree->options[0] = below(tree, 3) ? "-DWILD" : "-DPLAIN";
     tree->absolute = !is_plain(tree) && !below(tree, 6);
     MUST(vk_make_folders(folder, 0777));
