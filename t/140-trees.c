@@ -9,9 +9,9 @@
 
 #include "base/text.h"
 #include "build/builder.h"
+#include "kernel/elf.h"
 #include "tap.h"
 #include "trees.h"
-#include "worker/cubin.h"
 #include "worker/nvrtc-api.h"
 
 enum { EDITS = 3 };
@@ -33,7 +33,7 @@ const char *__lsan_default_suppressions(void) /* NOLINT */
 
 static uint64_t code_of(struct vk_span cubin)
 {
-    struct vk_span code = vk_cubin_code(cubin, "k");
+    struct vk_span code = vk_elf_contents(cubin, vk_elf_find(cubin, ".text.", "k"));
     MUST(!code.size);
     return vk_hash64(code);
 }

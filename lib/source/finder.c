@@ -130,22 +130,24 @@ int vk_finder_add_file(struct vk_finder *finder, const struct vk_file *draft, st
     return status;
 }
 
-/* A name that can stand between quotes, and that no file of the scan has. Those that the compiler
- * finds are not told apart, since their order may differ from one build to the next. */
-static const char *choose_name(struct vk_finder *finder, const char *wanted)
+/* A name that can stand between quotes, and that no other file has. The scan counts; the order in
+ * which the compiler finds files may differ from one build to the next, so theirs go by their
+ * digests. */
+static const char *choose_name(struct vk_finder *finder, const struct vk_file *draft)
 {
-    char name[PATH_MAX + 16];
-    size_t length = (size_t)snprintf(name, PATH_MAX, "%.4000s", *wanted ? wanted : "kernel.cu");
+    char name[PATH_MAX + 16], hex[7];
+    size_t length =
+        (size_t)snprintf(name, PATH_MAX, "%.4000s", *draft->name ? draft->name : "kernel.cu");
     for (char *at = name; *at; at++)
         if ((unsigned char)*at < ' ' || *at == '"' || *at == '\\' || *at == '\xff')
             *at = '_';
-    for (int n = 2;; n++) {
-        int taken = vk_map_get(&finder->file_names, vk_span_of(name));
-        if ((taken < 0 || (finder->guessed && taken >= finder->guessed)) &&
-            !vk_format1_reserves(name))
-            return vk_arena_copy(&finder->arena, vk_span_of(name));
-        snprintf(name + length, 16, "~%d", n);
-    }
+    for (int n = 2;
+         vk_map_get(&finder->file_names, vk_span_of(name)) >= 0 || vk_format1_reserves(name); n++)
+        if (finder->guessed && n == 2)
+            snprintf(name + length, 16, "~%s", vk_hex(hex, &draft->digest, 3));
+        else
+            snprintf(name + length, 16, "~%d", n);
+    return vk_arena_copy(&finder->arena, vk_span_of(name));
 }
 
 static int check_text(struct vk_finder *finder, const char *name, struct vk_span text)
@@ -182,11 +184,11 @@ static int read_file(struct vk_finder *finder, struct vk_file draft, const char 
     }
     draft.text.size = text.size;
     draft.text.data = vk_arena_take(&finder->arena, &text);
-    if (!draft.text.data || !(draft.name = choose_name(finder, draft.name)))
-        return vk_no_memory();
-    if (finder->guessed) /* the scan gives its own files their digests */
+    if (draft.text.data && finder->guessed) /* the scan gives its own files their digests */
         draft.digest = vk_hash128(draft.text);
-    return vk_finder_add_file(finder, &draft, file);
+    return draft.text.data && (draft.name = choose_name(finder, &draft))
+               ? vk_finder_add_file(finder, &draft, file)
+               : vk_no_memory();
 }
 
 const char *vk_finder_locate(const struct vk_finder *finder, const char *path, char room[PATH_MAX])
