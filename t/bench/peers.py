@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from typing import Callable
+from collections.abc import Callable
 
 Launch = Callable[[int], object]
 Peer = tuple[Launch, Callable[[], object]]
@@ -60,7 +60,8 @@ def measure(name: str, state: str) -> None:
     first = median_microseconds(peer, [[n] for n in range(2, 13)])
     print(f"{name}: the first launch of a size {state} takes {first:.0f} us")
     if state == "on disk":
-        print(f"{name}: a launch from memory takes {median_microseconds(peer, [[2] * 200] * 51):.2f} us")
+        hit = median_microseconds(peer, [[2] * 200] * 51)
+        print(f"{name}: a launch from memory takes {hit:.2f} us")
 
 
 def main() -> None:
@@ -71,7 +72,11 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as cache:
             places = {"CUPY_CACHE_DIR": cache, "TRITON_CACHE_DIR": cache, "CUDA_CACHE_DISABLE": "1"}
             for state in ("that nobody has compiled", "on disk"):
-                subprocess.run([sys.executable, __file__, name, state], env={**os.environ, **places}, check=False)
+                subprocess.run(
+                    [sys.executable, __file__, name, state],
+                    env={**os.environ, **places},
+                    check=False,
+                )
 
 
 if __name__ == "__main__":
