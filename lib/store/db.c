@@ -288,7 +288,7 @@ static int check_answer(const struct vk_query *query, const struct vk_entry *ent
         !vk_span_equal(entry->identity, query->definition->identity) ||
         (query->match == VK_PTX && !entry->ptx.size))
         return VK_ABSENT;
-    int status = vk_source_check(&query->definition->source, entry->reads, query->toolkit);
+    int status = vk_entry_check(entry, query->definition, query->toolkit);
     return status && status != VALKERN_ERROR_MEMORY ? VK_ABSENT : status;
 }
 

@@ -9,6 +9,7 @@
 #include "base/limits.h"
 #include "base/os.h"
 #include "base/text.h"
+#include "kernel/format1.h"
 
 struct head {
     uint64_t checksum; /* of all that follows it */
@@ -297,6 +298,16 @@ void vk_entry_free(struct vk_entry *entry)
 {
     vk_buf_free(&entry->bytes);
     *entry = (struct vk_entry){0};
+}
+
+int vk_entry_check(const struct vk_entry *entry, const struct vk_definition *definition,
+                   const char *toolkit)
+{
+    int status = vk_source_check(&definition->source, entry->reads, toolkit);
+    if (status || entry->format != 1 || !is_build(entry->kind))
+        return status;
+    return vk_format1_check_build(definition,
+                                  entry->kind == VK_VARIANT_ENTRY ? &entry->constants : NULL);
 }
 
 int vk_entry_definition(const struct vk_entry *entry, struct vk_definition *definition)

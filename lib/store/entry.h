@@ -99,6 +99,11 @@ int vk_entry_decode(struct vk_entry *entry);
 size_t vk_entry_length(struct vk_span start);
 void vk_entry_free(struct vk_entry *entry);
 
+/* Whether an entry with the definition's identity is what its files give today; if not, it fails
+ * with the reason. `toolkit` is as for vk_source_check(). It may read files. */
+int vk_entry_check(const struct vk_entry *entry, const struct vk_definition *definition,
+                   const char *toolkit);
+
 int vk_entry_key(const struct vk_entry *entry, struct vk_key *key);
 /* Initializes `definition`; only a kernel entry gives it files. */
 int vk_entry_definition(const struct vk_entry *entry, struct vk_definition *definition);

@@ -20,7 +20,7 @@ static bool is_same_kernel(struct survey *survey, const struct vk_entry *entry)
     if (!vk_span_equal(entry->identity, wanted->identity))
         return false;
     if ((entry->kind == VK_KERNEL_ENTRY && !entry->reads.size) ||
-        !vk_source_check(&wanted->source, entry->reads, NULL))
+        !vk_entry_check(entry, wanted, NULL))
         return true;
     if (!survey->edit.size)
         vk_buf_puts(&survey->edit, valkern_error());
