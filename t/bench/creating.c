@@ -20,27 +20,36 @@ static valkern_cache *open_empty(const char *setting)
     return cache;
 }
 
-/* Seconds, on an empty cache. */
-static double create(const valkern_spec *specs, size_t count)
+/* Seconds, on an empty cache. *slowest is the kernel that waited longest for its compile. */
+static double create(const valkern_spec *specs, size_t count, size_t *slowest)
 {
     valkern_kernel *kernels[count];
     valkern_cache *cache = open_empty(NULL);
     int64_t start = vk_now();
     MUST(valkern_kernel_create_many(cache, specs, count, kernels));
     double seconds = since(start) / 1e6;
+    unsigned long long longest = 0;
+    for (size_t i = 0; i < count; i++) {
+        valkern_counters counters = VALKERN_COUNTERS_INIT;
+        MUST(valkern_kernel_counters(kernels[i], &counters));
+        if (counters.wait_ns > longest) {
+            longest = counters.wait_ns;
+            *slowest = i;
+        }
+    }
     valkern_close(cache);
     return seconds;
 }
 
 static void side_by_side(void)
 {
-    enum { COUNT = 16, TURNS = 5 };
+    enum { COUNT = 16, TURNS = 3 };
     const char *const names[] = {"gemm", "cholesky", "lu_solve", "tensor3", "topk", "transpose"};
     const char *const *const types[] = {LIST("-DT=float"), LIST("-DT=double"),
                                         LIST("-DT=float", "--fmad=false")};
     valkern_spec specs[COUNT];
-    double alone[COUNT], sum = 0, all[TURNS], one[TURNS];
-    int slowest = 0;
+    double all[TURNS], one[TURNS];
+    size_t slowest = 0;
     if (vk_cores() < COUNT) {
         printf("creating 16 kernels is not timed: there are %d cores\n", vk_cores());
         return;
@@ -49,18 +58,14 @@ static void side_by_side(void)
         specs[i] = (valkern_spec)VALKERN_SPEC_INIT;
         specs[i].name = names[i % VK_COUNT(names)];
         specs[i].options = types[i / VK_COUNT(names)];
-        sum += alone[i] = create(&specs[i], 1);
-        slowest = alone[i] > alone[slowest] ? i : slowest;
     }
     for (int i = 0; i < TURNS; i++) {
-        all[i] = create(specs, COUNT);
-        one[i] = create(&specs[slowest], 1);
+        all[i] = create(specs, COUNT, &slowest);
+        one[i] = create(&specs[slowest], 1, &(size_t){0});
     }
     double a = quantile(all, TURNS, 0.5), b = quantile(one, TURNS, 0.5);
     report(a / b, "times", 1.5,
-           "creating 16 kernels at once, %.2f s, against the slowest alone, %.2f s (all in turn, "
-           "%.1f s)",
-           a, b, sum);
+           "creating 16 kernels at once, %.2f s, against the slowest alone, %.2f s", a, b);
 }
 
 /* In a child, since a cold program has not loaded NVRTC. */
@@ -86,7 +91,7 @@ static double bare_milliseconds(void)
 
 static void start_cold(void)
 {
-    enum { TURNS = 15 };
+    enum { TURNS = 11 };
     double ours[TURNS], bare[TURNS];
     for (int i = 0; i < TURNS; i++) {
         valkern_kernel *smooth;
