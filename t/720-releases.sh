@@ -4,26 +4,38 @@
 # shellcheck source=t/lib/tap.sh
 . "$(dirname "$0")/lib/tap.sh"
 
+# shellcheck disable=SC2317
 passes() {
     run "$top/t/$1"
     grep -A6 '^not ok' out
     ended 0 'ok 1 '
 }
 
-for variable in VALKERN_TEST_NVRTC12 VALKERN_TEST_NVRTC13; do
-    if test -z "${!variable:-}"; then
-        skip "NVRTC ${variable: -2}" "$variable is not set"
-        continue
-    fi
-    export VALKERN_NVRTC=${!variable}
+# release MAJOR NVRTC
+release() {
+    test -n "$2" || { skip "NVRTC $1" "VALKERN_TEST_NVRTC$1 is not set" && return 1; }
+    export VALKERN_NVRTC=$2
     run valkern doctor
-    ok "NVRTC ${variable: -2} is found with its own headers" ended 0 "nvrtc    ok       ${variable: -2}." 'headers  ok'
-    for test in 120-dialect.sh 500-builtins.sh ; do
-        ok "NVRTC ${variable: -2} passes $test" passes $test
+    ok "NVRTC $1 is found with its own headers" ended 0 "nvrtc    ok       $1." 'headers  ok'
+    for test in 120-dialect.sh 122-sizes-and-arrays.sh; do
+        ok "NVRTC $1 passes $test" passes $test
     done
     for file in c-headers:03 unasked:17 cxx-headers:11 cxx-headers:20; do
         run valkern warm "$top/t/data/standard/${file%:*}.cu" check --std="c++${file#*:}" --arch sm_80
-        ok "NVRTC ${variable: -2} compiles ${file%:*} as C++${file#*:}" ended 0 '1 compiled'
+        ok "NVRTC $1 compiles ${file%:*} as C++${file#*:}" ended 0 '1 compiled'
     done
-done
+}
+
+if release 12 "${VALKERN_TEST_NVRTC12:-}"; then
+    ok 'NVRTC 12 passes 500-builtins.sh' passes 500-builtins.sh
+fi
+# The newest is three times as slow over these, so it gets both builds of each for one GPU.
+if release 13 "${VALKERN_TEST_NVRTC13:-}"; then
+    for kernel in 'gemm m=32 n=32 k=32' 'cholesky n=24 nrhs=12' 'lu_solve n=24 nrhs=12' 'tensor3 p=16 q=16' \
+        'topk k=64' 'map radius=128 block=1024' 'transpose tile=64'; do
+        read -ra words <<<"$kernel"
+        run valkern warm "${words[@]}" -DT=double --arch sm_120
+        ok "NVRTC 13 compiles ${words[0]}" ended 0 '1 compiled'
+    done
+fi
 done_testing

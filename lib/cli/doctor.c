@@ -120,13 +120,14 @@ static void examine_headers(struct exam *exam, unsigned nvrtc_version, vk_arch a
         REPORT(exam, "headers", NOTE,
                "kernels cannot include the toolkit's headers; set CUDA_HOME if they need to: %s",
                valkern_error());
-    else if (!has_cccl)
-        REPORT(exam, "headers", NOTE,
+    else
+        REPORT(exam, "headers", GOOD, "a kernel that includes cuda_fp16.h compiles");
+    if (found->folder_count && !has_cccl)
+        REPORT(exam, "cccl", NOTE,
                "there is no cuda/std beside %s, so kernels cannot include <type_traits>, CUB and "
                "the like; install CCCL if they need to",
                found->folders[0]);
-    else
-        REPORT(exam, "headers", GOOD, "a kernel that includes cuda_fp16.h compiles");
+
     vk_job_clear(&job);
 }
 
