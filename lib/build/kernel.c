@@ -37,15 +37,10 @@ bool vk_kernel_is_in_memory(const struct vk_kernel *kernel)
            (!kernel->fallback.name || vk_definition_is_in_memory(&kernel->fallback));
 }
 
-static bool owes(const struct vk_target *target)
-{
-    return target->owed.owed && target->owed.state != VK_DONE;
-}
-
 bool vk_kernel_owes(const struct vk_kernel *kernel)
 {
     const struct vk_target *target = kernel->targets;
-    while (target && !owes(target))
+    while (target && !vk_target_owes(target))
         target = target->next;
     return target != NULL;
 }
@@ -53,10 +48,7 @@ bool vk_kernel_owes(const struct vk_kernel *kernel)
 void vk_kernel_settle(const struct vk_kernel *kernel)
 {
     for (struct vk_target *target = kernel->targets; target; target = target->next)
-        if (owes(target)) {
-            vk_queue_submit(&kernel->builder->queue, &target->owed, true);
-            vk_queue_wait(&kernel->builder->queue, &target->owed, -1);
-        }
+        vk_target_settle(target);
 }
 
 bool vk_kernel_cancel(struct vk_kernel *kernel)

@@ -60,6 +60,20 @@ static bool outline_will_do(const struct vk_target *target)
            target->arch && settings->jobs != 1 && vk_cores() > 1;
 }
 
+static void note_owed(struct vk_job *job, const struct vk_reply *reply)
+{
+    const struct vk_target *target = VK_OWNER(struct vk_target, owed, job);
+    struct vk_kernel *kernel = target->kernel;
+    (void)reply;
+    kernel->generic_compiles += job->compiled;
+    if (job->status && target->outlined)
+        vk_warn(&kernel->builder->log, kernel->definition.name, "generic build",
+                "the generic build of %s is not stored: %s", kernel->definition.name,
+                job->message ? job->message : "out of memory");
+    else if (!job->status)
+        vk_warn_of_notes(kernel->builder, &job->entry);
+}
+
 static int compile(struct vk_target *target, bool may_compile, struct vk_build **build)
 {
     struct vk_builder *builder = target->kernel->builder;
@@ -75,12 +89,16 @@ static int compile(struct vk_target *target, bool may_compile, struct vk_build *
     struct vk_job job = {.outline = outline_will_do(target)};
     job.unsaved = job.outline;
     vk_job_describe(&job, &query, NULL);
-    status = vk_target_compile(target, &job, build);
-    if (!status && job.outline && job.compiled) {
+    /* Submitted later, the whole would take the worker that the outline has warmed for a variant.
+     */
+    if (job.outline && vk_store_folder(&builder->store)) {
+        target->owed = (struct vk_job){.owed = true, .finished = note_owed};
         vk_job_describe(&target->owed, &query, NULL);
-        target->outlined = true;
-        target->owed.owed = vk_store_folder(&builder->store) != NULL;
+        vk_queue_submit(&builder->queue, &job, true);
+        vk_queue_submit(&builder->queue, &target->owed, false);
     }
+    status = vk_target_compile(target, &job, build);
+    target->outlined = !status && job.outline && job.compiled;
     target->kernel->generic_compiles += job.compiled && !target->owed.owed;
     return status;
 }
@@ -144,19 +162,6 @@ static int find_first(struct vk_target *target, bool may_compile)
     return status;
 }
 
-static void note_owed(struct vk_job *job, const struct vk_reply *reply)
-{
-    struct vk_kernel *kernel = VK_OWNER(struct vk_target, owed, job)->kernel;
-    (void)reply;
-    kernel->generic_compiles += job->compiled;
-    if (job->status)
-        vk_warn(&kernel->builder->log, kernel->definition.name, "generic build",
-                "the generic build of %s is not stored: %s", kernel->definition.name,
-                job->message ? job->message : "out of memory");
-    else
-        vk_warn_of_notes(kernel->builder, &job->entry);
-}
-
 /* Format 1 notes do not say whether the generic build recurses. */
 static int find_recursion(struct vk_shape *shape, const struct vk_entry *generic)
 {
@@ -201,12 +206,11 @@ static int add_target(struct vk_kernel *kernel, vk_arch arch, bool may_compile,
     pthread_mutex_init(&target->lock, NULL);
     int status = fill_in(target, may_compile);
     if (status) {
+        vk_target_settle(target);
         vk_target_free(target);
         return status;
     }
-    target->owed.finished = note_owed;
-    if (target->owed.owed)
-        vk_queue_submit(&kernel->builder->queue, &target->owed, false);
+
     target->next = kernel->targets;
     kernel->targets = *added = target;
     return VALKERN_OK;
@@ -234,6 +238,20 @@ int vk_target_get(struct vk_kernel *kernel, vk_arch gpu, bool may_compile,
                      : add_target(kernel, arch, may_compile, target);
     vk_kernel_end_turn(kernel);
     return status;
+}
+
+bool vk_target_owes(const struct vk_target *target)
+{
+    return target->owed.owed && target->owed.state != VK_DONE;
+}
+
+void vk_target_settle(struct vk_target *target)
+{
+    struct vk_queue *queue = &target->kernel->builder->queue;
+    if (vk_target_owes(target)) {
+        vk_queue_submit(queue, &target->owed, true);
+        vk_queue_wait(queue, &target->owed, -1);
+    }
 }
 
 void vk_target_free(struct vk_target *target)

@@ -21,7 +21,7 @@ struct vk_target {
      * may be only an outline, and the whole is then compiled for the cache as `owed`. */
     struct vk_build *first;
     struct vk_interface interface;
-    bool outlined;
+    atomic_bool outlined;
     struct vk_job owed;
 
     struct vk_build *_Atomic generic; /* the one to load; `next` leads to those before it */
@@ -48,6 +48,10 @@ struct vk_target {
 int vk_target_get(struct vk_kernel *kernel, vk_arch gpu, bool may_compile,
                   struct vk_target **target);
 void vk_target_free(struct vk_target *target);
+
+/* Whether `owed` is still to be compiled; and waiting for that. */
+bool vk_target_owes(const struct vk_target *target);
+void vk_target_settle(struct vk_target *target);
 
 /* The driver has refused this generic build, as valkern_error() says. Warns, and looks for another.
  * It fails only for want of memory; if there is none, that is in `generic_failure`. */
