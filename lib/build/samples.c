@@ -24,7 +24,7 @@ static int note_stored(void *context, struct vk_entry *entry)
         return VK_ABSENT;
     vk_arch wanted = vk_arch_wanted(entry->arch, target->arch);
     if (vk_span_equal(entry->identity, target->kernel->definition.identity) &&
-        entry->constants.count == target->interface.count &&
+        entry->constants.count == target->interface.key.count &&
         (!wanted || vk_arch_suits(entry->arch, wanted)) &&
         !vk_source_check(&target->kernel->definition.source, entry->reads, NULL))
         vk_buf_add(listing->list, &entry->constants, sizeof entry->constants);
@@ -125,8 +125,10 @@ int vk_check_fallback(struct vk_target *target)
 /* Probes are for unmodified kernels: a dialect kernel's generic build tells all. */
 static int probes_allowed(const struct vk_target *target, bool may_compile)
 {
-    bool told = target->interface.param_count >= 0;
-    return !may_compile || told ? 0 : target->interface.count ? (int)VK_COUNT(target->probes) : 1;
+    bool told = target->interface.key.param_count >= 0;
+    return !may_compile || told          ? 0
+           : target->interface.key.count ? (int)VK_COUNT(target->probes)
+                                         : 1;
 }
 
 static int no_sample(const struct vk_target *target, const char *subject)
@@ -144,8 +146,8 @@ static int describe(const struct vk_target *target, const struct vk_build *build
     unsigned *bytes = vk_arena_alloc(arena, entry->params.size * sizeof *bytes);
     int own = bytes ? vk_field_list(entry->params, bytes, (int)entry->params.size) : 0;
     own -= build == target->first ? target->interface.added_count : 0;
-    if (bytes &&
-        (own < 0 || (target->interface.param_count >= 0 && own != target->interface.param_count)))
+    if (bytes && (own < 0 || (target->interface.key.param_count >= 0 &&
+                              own != target->interface.key.param_count)))
         return vk_fail(VALKERN_ERROR_SOURCE, "the stored parameters of %s are malformed",
                        vk_entry_label(entry).text);
     if (!bytes || !(*list = vk_arena_alloc(arena, (size_t)own * sizeof **list)))
@@ -162,7 +164,7 @@ int vk_describe_parameters(struct vk_target *target, bool may_compile, struct vk
                            valkern_parameter **list, size_t *count)
 {
     struct vk_build *variant = NULL;
-    int status = target->interface.param_count >= 0
+    int status = target->interface.key.param_count >= 0
                      ? VK_ABSENT
                      : vk_each_sample(target, probes_allowed(target, may_compile && !target->first),
                                       take_first, &variant);

@@ -3,7 +3,7 @@
 
 #include "build/variant.h"
 
-enum { MOST_QUEUED = 1024, SWEEP = 8 };
+enum { MOST_QUEUED = 512, SWEEP = 8 };
 
 static void free_variant(struct vk_variant *variant)
 {

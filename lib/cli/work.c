@@ -129,7 +129,7 @@ int vk_task_make_rows(struct vk_work *work, struct vk_task *task)
                     (task->definition.form == VK_DIALECT && task->generics[i].bytes.size);
         if (told && !(status = vk_interface_read(interface, &task->definition, NULL, &outline))) {
             task->size_names = interface->names;
-            count = interface->count;
+            count = interface->key.count;
         }
     }
     if (status || !task->size_names)

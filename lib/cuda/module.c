@@ -16,8 +16,8 @@ static int read_launch(struct vk_module *module, const struct vk_entry *entry,
               vk_arena_alloc(&module->arena, entry->params.size * sizeof *module->params)))
         return vk_no_memory();
     module->param_count = vk_field_list(entry->params, module->params, (int)entry->params.size);
-    if (module->param_count < added ||
-        (interface->param_count >= 0 && module->param_count != interface->param_count + added))
+    if (module->param_count < added || (interface->key.param_count >= 0 &&
+                                        module->param_count != interface->key.param_count + added))
         return vk_fail(VALKERN_ERROR_SOURCE, "its parameters are not those of the generic build");
     if (!entry->grid)
         return VALKERN_OK;

@@ -26,14 +26,25 @@ static inline int vk_constant_int(const struct vk_constants *constants, int inde
 void vk_constants_to_ints(const struct vk_constants *constants, int *values);
 
 bool vk_constants_equal(const struct vk_constants *a, const struct vk_constants *b);
-/* For tables in memory; quick enough for a launch. */
+/* A hash for tables in memory, which a launch takes in steps from 0 as it reads the constants. */
+static inline uint64_t vk_mix_step(uint64_t state, uint64_t bits)
+{
+    return (state ^ state >> 29 ^ bits) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+static inline uint32_t vk_mix_end(uint64_t state)
+{
+    return (uint32_t)(state >> 32);
+}
+
 static inline uint32_t vk_constants_mix(const struct vk_constants *constants)
 {
-    uint64_t hash = 0;
+    uint64_t state = 0;
     for (int i = 0; i < constants->count; i++)
-        hash = (hash ^ hash >> 29 ^ constants->bits[i]) * UINT64_C(0x9e3779b97f4a7c15);
-    return (uint32_t)(hash >> 32);
+        state = vk_mix_step(state, constants->bits[i]);
+    return vk_mix_end(state);
 }
+
 /* Part of the stored keys (doc/formats.md). */
 uint64_t vk_constants_hash(const struct vk_constants *constants);
 

@@ -23,9 +23,10 @@ static int read_dialect(struct vk_interface *interface, const struct vk_outline 
     if (status)
         return status;
     interface->names = interface->size_names = shape->names;
-    interface->count = interface->size_count = shape->size_count;
-    memcpy(interface->from, shape->size_params, (size_t)shape->size_count);
-    interface->param_count = shape->param_count;
+    interface->size_count = shape->size_count;
+    interface->key.count = (unsigned char)shape->size_count;
+    memcpy(interface->key.from, shape->size_params, (size_t)shape->size_count);
+    interface->key.param_count = (short)shape->param_count;
     vk_field_list(outline->params, interface->params, (int)VK_COUNT(interface->params));
     interface->added_count = 1;
     interface->static_bytes = outline->static_bytes;
@@ -68,14 +69,15 @@ static int read_unmodified(struct vk_interface *interface, const struct vk_outli
     const struct vk_convention *convention = interface->convention;
     (void)outline;
     interface->names = definition->size_names;
-    interface->count = definition->size_count;
-    interface->in_config = true;
+    interface->key.count = (unsigned char)definition->size_count;
+    interface->key.in_config = true;
     interface->size_names = convention ? convention->names : definition->size_names;
     interface->size_count = convention ? convention->count : definition->size_count;
-    for (int i = 0; i < interface->count; i++)
-        interface->from[i] = (unsigned char)vk_name_index(
+    for (int i = 0; i < interface->key.count; i++)
+        interface->key.from[i] = (unsigned char)vk_name_index(
             interface->size_names, interface->size_count, vk_span_of(interface->names[i]));
-    interface->param_count = -1;
+    interface->key.needs_sizes = interface->size_count > 0;
+    interface->key.param_count = -1;
     interface->added_count = convention && convention->fallback_takes_sizes ? convention->count : 0;
     return VALKERN_OK;
 }
@@ -137,9 +139,9 @@ const char *vk_interface_param_name(const struct vk_interface *interface, int in
 struct vk_constants vk_interface_key(const struct vk_interface *interface, const int *sizes)
 {
     int values[VK_MAX_CONSTANTS];
-    for (int i = 0; i < interface->count; i++)
-        values[i] = sizes[interface->in_config ? interface->from[i] : i];
-    return vk_constants_of_ints(values, interface->count);
+    for (int i = 0; i < interface->key.count; i++)
+        values[i] = sizes[interface->key.in_config ? interface->key.from[i] : i];
+    return vk_constants_of_ints(values, interface->key.count);
 }
 
 int vk_too_much_shared(struct vk_label label, uint64_t need, struct vk_shared_limit limit)
@@ -176,13 +178,13 @@ void vk_interface_add_args(const struct vk_interface *interface, const struct vk
 
 bool vk_interface_recoverable(const struct vk_interface *interface)
 {
-    return !interface->in_config || interface->added_count == interface->size_count;
+    return !interface->key.in_config || interface->added_count == interface->size_count;
 }
 
 void vk_interface_recover_sizes(const struct vk_interface *interface, void *const *added,
                                 int *sizes)
 {
-    for (int i = 0; interface->in_config && i < interface->added_count; i++)
+    for (int i = 0; interface->key.in_config && i < interface->added_count; i++)
         memcpy(&sizes[i], added[i], sizeof *sizes);
 }
 

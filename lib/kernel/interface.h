@@ -20,23 +20,29 @@ int vk_convention_read(struct vk_convention *convention, const valkern_spec *spe
                        struct vk_definition *definition);
 bool vk_convention_same(const struct vk_convention *a, const struct vk_convention *b);
 
+/* Where a launch has the constants of its variant's key: each is config.sizes[from[i]], or
+ * *args[from[i]]. A site has its own copy, which saves a hit one load. */
+struct vk_key_layout {
+    unsigned char count;
+    bool in_config;
+    bool needs_sizes;  /* in the config, even if the key has none of them */
+    short param_count; /* -1 if only a build can tell */
+    unsigned char from[VK_MAX_CONSTANTS];
+};
+
 struct vk_interface {
     const struct vk_form_calls *form;
     const struct vk_definition *definition;
     const struct vk_convention *convention;
 
-    /* The constants of a variant's key. Each is config.sizes[from[i]], or *args[from[i]]. */
-    const char *const *names;
-    int count;
-    bool in_config;
-    unsigned char from[VK_MAX_CONSTANTS];
+    struct vk_key_layout key;
+    const char *const *names; /* of the key's constants */
 
     /* The sizes that a caller passes, such as to a preload. */
     const char *const *size_names;
     int size_count;
 
-    int param_count; /* -1 if only a build can tell, and then there are no `params` */
-    unsigned params[VK_MAX_PARAMS + 1]; /* each one's bytes */
+    unsigned params[VK_MAX_PARAMS + 1]; /* each one's bytes, if their count is known */
     int added_count;                    /* what the generic build takes after those */
     unsigned static_bytes;              /* shared memory that every build has beside the plan's */
 

@@ -110,8 +110,8 @@ static int retarget_at(struct update *update, struct vk_site *site, struct vk_cu
         return VK_ABSENT;
     vk_interface_recover_sizes(
         interface, node->args + site->generic->param_count - interface->added_count, sizes);
-    if (!vk_read_constants(interface, &(struct vk_launch){.config = &config, .args = node->args},
-                           &constants))
+    if (!vk_read_constants(&site->key, &(struct vk_launch){.config = &config, .args = node->args},
+                           &constants, &(uint32_t){0}))
         return VK_ABSENT;
     int status = vk_site_variant(site, &constants, &variant);
     if (status)

@@ -14,8 +14,9 @@ struct valkern_cache {
     struct vk_registry *registry;
 };
 
-/* Threads count their launches on different cache lines. */
-enum { VK_STRIPES = 16 };
+/* Threads count their launches on different cache lines. The process's first few each have their
+ * own, and so need no atomic addition; the later ones share the rest. */
+enum { VK_OWN_STRIPES = 8, VK_STRIPES = 24 };
 struct vk_stripe {
     atomic_ullong variant, generic;
     char apart[112];

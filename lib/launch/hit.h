@@ -41,11 +41,12 @@ VK_INLINE int vk_hit(struct vk_launch request)
     struct vk_constants constants;
     struct vk_geometry geometry;
     unsigned long long id;
+    uint32_t hash;
     if (request.kernel && atomic_load_explicit(&request.kernel->sites, memory_order_acquire) &&
         !vk_cuda.cuCtxGetId(NULL, &id) && (site = vk_site_find(request.kernel, id)) &&
-        vk_read_constants(site->interface, &request, &constants) &&
-        (module =
-             vk_table_find(atomic_load_explicit(&site->table, memory_order_acquire), &constants)) &&
+        vk_read_constants(&site->key, &request, &constants, &hash) &&
+        (module = vk_table_probe(atomic_load_explicit(&site->table, memory_order_acquire),
+                                 &constants, hash)) &&
         vk_args_match(&request, module->params, module->param_count) &&
         vk_quick_geometry(&request, module, &geometry) &&
         vk_quick_fit(request.config, module, &geometry)) {
@@ -57,8 +58,7 @@ VK_INLINE int vk_hit(struct vk_launch request)
             vk_cu_result result = vk_fire(module, &geometry, request.stream, request.args);
             if (result)
                 return vk_launch_failed(site, &module->constants, result);
-            atomic_fetch_add_explicit(&vk_stripe_of(request.kernel)->variant, 1,
-                                      memory_order_relaxed);
+            vk_count_launch(request.kernel, false);
             return VALKERN_OK;
         }
     }

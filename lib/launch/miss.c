@@ -6,6 +6,17 @@
 #include "launch/call.h"
 #include "launch/choose.h"
 
+_Thread_local unsigned vk_thread_stripe;
+
+unsigned vk_assign_stripe(void)
+{
+    static atomic_ullong threads;
+    unsigned long long number = threads++;
+    if (number >= VK_OWN_STRIPES)
+        number = VK_OWN_STRIPES + number % (VK_STRIPES - VK_OWN_STRIPES);
+    return vk_thread_stripe = (unsigned)number + 1;
+}
+
 int vk_launch_failed(const struct vk_site *site, const struct vk_constants *constants,
                      vk_cu_result result)
 {
@@ -53,12 +64,12 @@ static int check_request(const struct vk_site *site, const struct vk_launch *req
     const struct vk_interface *interface = site->interface;
     const char *kernel = interface->definition->name;
     unsigned block[3];
-    int status = interface->param_count < 0
-                     ? VALKERN_OK
-                     : check_args(interface, request, interface->params, interface->param_count);
+    int status = interface->key.param_count < 0 ? VALKERN_OK
+                                                : check_args(interface, request, interface->params,
+                                                             interface->key.param_count);
     if (status)
         return status;
-    if (!vk_read_constants(interface, request, constants))
+    if (!vk_read_constants(&site->key, request, constants, &(uint32_t){0}))
         return vk_fail(VALKERN_ERROR_ARGUMENT,
                        "%s needs its sizes: pass them in valkern_config.sizes", kernel);
     if (config->shared_bytes > UINT32_MAX)
@@ -115,9 +126,7 @@ static int fire(struct vk_site *site, const struct vk_variant *variant,
     vk_cu_result result = vk_fire(choice->module, geometry, request->stream, args);
     if (result)
         return vk_launch_failed(site, &variant->job.constants, result);
-    struct vk_stripe *stripe = vk_stripe_of(site->kernel);
-    atomic_fetch_add_explicit(choice->generic ? &stripe->generic : &stripe->variant, 1,
-                              memory_order_relaxed);
+    vk_count_launch(site->kernel, choice->generic);
     return VALKERN_OK;
 }
 

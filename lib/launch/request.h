@@ -56,26 +56,34 @@ VK_INLINE bool vk_is_empty(const struct vk_geometry *geometry)
     return !geometry->grid[0] || !geometry->grid[1] || !geometry->grid[2];
 }
 
-/* Returns false if they cannot be read, which a miss then explains. */
-VK_INLINE bool vk_read_constants(const struct vk_interface *interface,
-                                 const struct vk_launch *request, struct vk_constants *constants)
+/* Also gives their vk_constants_mix(). Returns false if they cannot be read, which a miss then
+ * explains. */
+VK_INLINE bool vk_read_constants(const struct vk_key_layout *key, const struct vk_launch *request,
+                                 struct vk_constants *constants, uint32_t *hash)
 {
-    int count = constants->count = interface->count;
-    if (interface->in_config) {
-        for (int i = 0; request->config->sizes && i < count; i++)
-            constants->bits[i] = (uint32_t)request->config->sizes[interface->from[i]];
-        return request->config->sizes || !interface->size_count;
-    }
-    if (!request->args || (request->arg_sizes && request->count != (size_t)interface->param_count))
-        return !interface->param_count && !request->count;
-    for (int i = 0; i < count; i++) {
-        const void *arg = request->args[interface->from[i]];
-        uint32_t value;
-        if (!arg || (request->arg_sizes && request->arg_sizes[interface->from[i]] != sizeof value))
+    const int *sizes = request->config->sizes;
+    uint64_t state = 0;
+    size_t count = key->count;
+    constants->count = key->count;
+    if (key->in_config) {
+        if (!sizes && key->needs_sizes)
             return false;
-        memcpy(&value, arg, sizeof value);
-        constants->bits[i] = value;
+        for (size_t i = 0; sizes && i < count; i++)
+            state = vk_mix_step(state, constants->bits[i] = (uint32_t)sizes[key->from[i]]);
+    } else {
+        if ((!request->args && count) ||
+            (request->arg_sizes && request->count != (size_t)key->param_count))
+            return false;
+        for (size_t i = 0; i < count; i++) {
+            const void *arg = request->args[key->from[i]];
+            uint32_t value;
+            if (!arg || (request->arg_sizes && request->arg_sizes[key->from[i]] != sizeof value))
+                return false;
+            memcpy(&value, arg, sizeof value);
+            state = vk_mix_step(state, constants->bits[i] = value);
+        }
     }
+    *hash = vk_mix_end(state);
     return true;
 }
 
@@ -123,13 +131,20 @@ VK_INLINE vk_cu_result vk_fire(const struct vk_module *module, const struct vk_g
                                   args, NULL);
 }
 
-VK_INLINE struct vk_stripe *vk_stripe_of(valkern_kernel *kernel)
+/* This thread's stripe, plus 1; or 0 before vk_assign_stripe(), which returns the same. */
+extern _Thread_local unsigned vk_thread_stripe __attribute__((visibility("hidden")));
+unsigned vk_assign_stripe(void);
+
+VK_INLINE void vk_count_launch(valkern_kernel *kernel, bool generic)
 {
-    static atomic_uint threads;
-    static _Thread_local unsigned thread;
-    if (!thread)
-        thread = ++threads;
-    return &kernel->stripes[thread % VK_STRIPES];
+    unsigned index = (vk_thread_stripe ? vk_thread_stripe : vk_assign_stripe()) - 1;
+    struct vk_stripe *stripe = &kernel->stripes[index];
+    atomic_ullong *count = generic ? &stripe->generic : &stripe->variant;
+    if (index < VK_OWN_STRIPES)
+        atomic_store_explicit(count, atomic_load_explicit(count, memory_order_relaxed) + 1,
+                              memory_order_relaxed);
+    else
+        atomic_fetch_add_explicit(count, 1, memory_order_relaxed);
 }
 
 #endif

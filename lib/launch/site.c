@@ -23,6 +23,7 @@ static void attach(struct vk_site *site, struct vk_target *target, struct vk_con
 {
     site->target = target;
     site->interface = &target->interface;
+    site->key = target->interface.key;
     site->seen = target->compiled;
     if ((site->next_here = context->sites))
         site->next_here->link_here = &site->next_here;

@@ -18,6 +18,7 @@ struct vk_site {
     atomic_ullong context_id;
 
     struct vk_table *_Atomic table;
+    struct vk_key_layout key;
     const struct vk_interface *interface;
     valkern_kernel *kernel;
     struct vk_target *target;

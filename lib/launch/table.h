@@ -12,20 +12,26 @@ struct vk_table {
     struct vk_module *_Atomic slots[];
 };
 
-static inline struct vk_module *vk_table_find(const struct vk_table *table,
-                                              const struct vk_constants *constants)
+/* `hash` is the constants' vk_constants_mix(). */
+static inline struct vk_module *vk_table_probe(const struct vk_table *table,
+                                               const struct vk_constants *constants, uint32_t hash)
 {
-    for (size_t at = vk_constants_mix(constants); table; at++) {
+    for (size_t at = hash; table; at++) {
         struct vk_module *module =
             atomic_load_explicit(&table->slots[at & table->mask], memory_order_acquire);
-        int same = 0;
-        while (module && same < constants->count &&
-               module->constants.bits[same] == constants->bits[same])
-            same++;
-        if (!module || same == constants->count)
+        uint64_t differ = 0;
+        for (int i = 0; module && i < constants->count; i++)
+            differ |= module->constants.bits[i] ^ constants->bits[i];
+        if (!differ)
             return module;
     }
     return NULL;
+}
+
+static inline struct vk_module *vk_table_find(const struct vk_table *table,
+                                              const struct vk_constants *constants)
+{
+    return vk_table_probe(table, constants, vk_constants_mix(constants));
 }
 
 /* One writer at a time. Returns false if memory ran out. */
