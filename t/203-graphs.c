@@ -83,7 +83,9 @@ static void dialect(void)
     OK(runs(other, "ggg") && !pending(other) && runs(other, "vvv"),
        "another instance of the graph is updated by itself");
     exec = standin_instantiate(graph = standin_nest(graph));
-    OK(runs(exec, "ggg") && !pending(exec) && runs(exec, "vvv"), "and so is a child graph");
+    OK(runs(exec, "ggg") && !pending(exec) && runs(exec, "vvv") &&
+           !memcmp(ran[2].params + 8, (int[]){100, 4}, 8),
+       "and so is a child graph");
     IS(warnings, 0, "with no warning");
     FAILS(valkern_graph_update(cache, graph, NULL, NULL), VALKERN_ERROR_ARGUMENT, "NULL",
           "a NULL instance is refused");

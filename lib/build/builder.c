@@ -20,6 +20,7 @@ int vk_builder_open(struct vk_builder *builder, const char *const *code, const c
                                    : cores < 8            ? (cores + 1) / 2
                                                           : 4;
     builder->compiled = 0;
+    builder->owed = 0;
     vk_log_init(&builder->log, builder->settings.log);
     status = vk_store_open(&builder->store, &builder->settings, &builder->log);
     vk_queue_init(&builder->queue, &builder->settings, &builder->store, jobs);

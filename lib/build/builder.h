@@ -12,6 +12,7 @@ struct vk_builder {
     struct vk_store store;
     struct vk_queue queue;
     atomic_ullong compiled; /* variants so far, for those who take them up */
+    atomic_int owed;        /* generic builds whose outlines have been used */
 };
 
 /* `flags` are the command line's settings. A batch uses every core by default. The builder must not

@@ -63,8 +63,7 @@ static int probe(struct vk_target *target, int index)
     struct vk_constants constants = vk_interface_key(&target->interface, sizes);
     struct vk_query query = vk_target_query(target, &constants, NULL);
     struct vk_job job = {.unsaved = true};
-    if (!query.arch)
-        query.arch = target->first ? target->first->entry.arch : vk_arch_make(75);
+    query.arch = vk_target_compile_arch(target);
     vk_job_describe(&job, &query, NULL);
     int status = vk_builder_can_compile(kernel->builder, &kernel->definition);
     if (!status)

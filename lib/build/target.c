@@ -36,6 +36,14 @@ struct vk_query vk_target_query(const struct vk_target *target,
     return query;
 }
 
+/* With no GPU in sight, any architecture gives the shape, and every supported NVRTC has sm_75. But
+ * a source that asks for a special target may compile for no other. */
+vk_arch vk_target_compile_arch(const struct vk_target *target)
+{
+    vk_arch asked = target->kernel->definition.options.target;
+    return target->arch ? target->arch : vk_arch_is_plain(asked) ? vk_arch_make(75) : asked;
+}
+
 int vk_target_compile(struct vk_target *target, struct vk_job *job, struct vk_build **build)
 {
     struct vk_kernel *kernel = target->kernel;
@@ -52,12 +60,15 @@ int vk_target_compile(struct vk_target *target, struct vk_job *job, struct vk_bu
 }
 
 /* policy=wait never runs the generic build, so the caller waits only for an outline, which is read
- * and not optimized. The whole must still reach the cache, and that takes a core of its own. */
+ * and not optimized. The whole must still reach the cache, and that takes a core of its own. What
+ * is owed stays bounded, since the program's end waits for it. */
 static bool outline_will_do(const struct vk_target *target)
 {
-    const struct vk_settings *settings = &target->kernel->builder->settings;
+    const struct vk_builder *builder = target->kernel->builder;
+    const struct vk_settings *settings = &builder->settings;
+    int cores = settings->jobs ? settings->jobs : vk_cores();
     return settings->policy == VK_WAIT && target->kernel->definition.form == VK_DIALECT &&
-           target->arch && settings->jobs != 1 && vk_cores() > 1;
+           target->arch && cores > 1 && vk_cores() > 1 && builder->owed < 2 * cores;
 }
 
 static void note_owed(struct vk_job *job, const struct vk_reply *reply)
@@ -65,6 +76,7 @@ static void note_owed(struct vk_job *job, const struct vk_reply *reply)
     const struct vk_target *target = VK_OWNER(struct vk_target, owed, job);
     struct vk_kernel *kernel = target->kernel;
     (void)reply;
+    kernel->builder->owed--;
     kernel->generic_compiles += job->compiled;
     if (job->status && target->outlined)
         vk_warn(&kernel->builder->log, kernel->definition.name, "generic build",
@@ -83,9 +95,7 @@ static int compile(struct vk_target *target, bool may_compile, struct vk_build *
     int status = vk_builder_can_compile(builder, query.definition);
     if (status)
         return status;
-    /* With no GPU in sight, any architecture gives the shape. Every supported NVRTC has this one.
-     */
-    query.arch = query.arch ? query.arch : vk_arch_make(75);
+    query.arch = vk_target_compile_arch(target);
     struct vk_job job = {.outline = outline_will_do(target)};
     job.unsaved = job.outline;
     vk_job_describe(&job, &query, NULL);
@@ -94,6 +104,7 @@ static int compile(struct vk_target *target, bool may_compile, struct vk_build *
     if (job.outline && vk_store_folder(&builder->store)) {
         target->owed = (struct vk_job){.owed = true, .finished = note_owed};
         vk_job_describe(&target->owed, &query, NULL);
+        builder->owed++;
         vk_queue_submit(&builder->queue, &job, true);
         vk_queue_submit(&builder->queue, &target->owed, false);
     }
@@ -228,8 +239,7 @@ int vk_target_get(struct vk_kernel *kernel, vk_arch gpu, bool may_compile,
                   struct vk_target **target)
 {
     vk_arch asked = kernel->definition.options.target;
-    /* A source that asks for a special target may compile for no other. */
-    vk_arch arch = !gpu && !vk_arch_is_plain(asked) ? asked : vk_arch_wanted(asked, gpu);
+    vk_arch arch = vk_arch_wanted(asked, gpu);
     if ((*target = find_target(kernel, arch)))
         return VALKERN_OK;
     vk_kernel_take_turn(kernel);

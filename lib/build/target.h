@@ -62,6 +62,7 @@ struct vk_query vk_target_query(const struct vk_target *target,
                                 const struct vk_constants *constants,
                                 const struct vk_rejects *rejects);
 
+vk_arch vk_target_compile_arch(const struct vk_target *target);
 /* Runs a job and counts the wait. The build is the caller's. */
 int vk_target_compile(struct vk_target *target, struct vk_job *job, struct vk_build **build);
 

@@ -10,6 +10,7 @@
 struct update {
     valkern_cache *cache;
     size_t pending, moved;
+    struct vk_arena arena; /* for the node in hand */
 };
 
 /* Finds the site whose generic build this is, and makes its context current. A context that cannot
@@ -61,6 +62,16 @@ static void warn_of_late(const struct vk_site *site)
             kernel);
 }
 
+/* A node's arguments are the driver's own memory, which it lets go before it reads new ones. */
+static void **copy_args(struct vk_arena *arena, const struct vk_module *module, void *const *args)
+{
+    void **copies = vk_arena_alloc(arena, (size_t)module->param_count * sizeof *copies);
+    for (int i = 0; copies && i < module->param_count; i++)
+        if (!(copies[i] = vk_arena_copy(arena, (struct vk_span){args[i], module->params[i]})))
+            return NULL;
+    return copies;
+}
+
 /* Rewrites the node for its variant, or returns VK_ABSENT. */
 static int retarget(struct update *update, struct vk_site *site, struct vk_variant *variant,
                     const valkern_config *config, struct vk_cu_kernel_node *node)
@@ -92,10 +103,10 @@ static int retarget(struct update *update, struct vk_site *site, struct vk_varia
     }
     *node = (struct vk_cu_kernel_node){.function = module->function,
                                        .shared_bytes = (unsigned)choice.dynamic_bytes,
-                                       .args = node->args};
+                                       .args = copy_args(&update->arena, module, node->args)};
     memcpy(node->grid, geometry.grid, sizeof node->grid);
     memcpy(node->block, geometry.block, sizeof node->block);
-    return VALKERN_OK;
+    return node->args ? VALKERN_OK : vk_no_memory();
 }
 
 static int retarget_at(struct update *update, struct vk_site *site, struct vk_cu_kernel_node *node)
@@ -143,6 +154,7 @@ static int update_kernel(struct update *update, vk_cu_node handle, vk_cu_graph_e
                  : vk_cuda.cuGraphKernelNodeSetParams_v2(handle, (void *)&node),
             "moving a graph's node to its variant");
     update->moved += !status;
+    vk_arena_free(&update->arena);
     vk_context_unvisit(site->context, pushed);
     return status == VK_ABSENT ? VALKERN_OK : status;
 }

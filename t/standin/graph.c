@@ -46,20 +46,21 @@ static vk_cu_node add_node(vk_cu_graph graph, unsigned type)
     return *link;
 }
 
-/* The new arguments may be the node's own. */
+/* As in the real driver, the node's old arguments are gone before the new ones are read. */
 static vk_cu_result set_kernel(vk_cu_node node, const struct vk_cu_kernel_node *given)
 {
     const struct image_kernel *kernel = &given->function->kernel;
-    char values[sizeof node->values] = {0};
+    char *values = memset(node->values, 0xff, sizeof node->values);
     size_t offsets[VK_COUNT(node->args) + 1] = {0};
     if (kernel->param_count > (int)VK_COUNT(node->args))
         return NOT_SUPPORTED;
     for (int i = 0; i < kernel->param_count; i++) {
-        if ((offsets[i + 1] = offsets[i] + (kernel->params[i] + 15UL) / 16 * 16) > sizeof values)
+        if ((offsets[i + 1] = offsets[i] + (kernel->params[i] + 15UL) / 16 * 16) >
+            sizeof node->values)
             return NOT_SUPPORTED;
         memcpy(values + offsets[i], given->args[i], kernel->params[i]);
     }
-    memcpy(node->values, values, sizeof values);
+
     for (int i = 0; i < kernel->param_count; i++)
         node->args[i] = node->values + offsets[i];
     node->kernel = *given;
