@@ -260,10 +260,10 @@ int main(void)
     in_graphs("policy=wait", CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, false);
     in_graphs("capture=generic", CU_STREAM_CAPTURE_MODE_RELAXED, true);
     written_by_the_kernel();
-    updating();
     through_a_call();
     releasing();
     short_lived_contexts();
+    updating();
     valkern_close(cache);
     return tap_end();
 }
