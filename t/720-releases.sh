@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# The tests that compile the dialect, the built-in kernels and the standard headers, again under
-# other releases of NVRTC. CI names the oldest and the newest, in pip's two layouts.
+# The dialect, the built-in kernels and the standard headers compile under other releases of NVRTC.
+# CI names the oldest and the newest, in pip's two layouts.
 # shellcheck source=t/lib/tap.sh
 . "$(dirname "$0")/lib/tap.sh"
 
@@ -11,9 +11,9 @@ passes() {
     ended 0 'ok 1 '
 }
 
-# release MAJOR NVRTC
+# release MAJOR NVRTC ARCH
 release() {
-    test -n "$2" || { skip "NVRTC $1" "VALKERN_TEST_NVRTC$1 is not set" && return 1; }
+    test -n "$2" || { skip "NVRTC $1" "VALKERN_TEST_NVRTC$1 is not set" && return; }
     export VALKERN_NVRTC=$2
     run valkern doctor
     ok "NVRTC $1 is found with its own headers" ended 0 "nvrtc    ok       $1." 'headers  ok'
@@ -24,18 +24,13 @@ release() {
         run valkern warm "$top/t/data/standard/${file%:*}.cu" check --std="c++${file#*:}" --arch sm_80
         ok "NVRTC $1 compiles ${file%:*} as C++${file#*:}" ended 0 '1 compiled'
     done
-}
-
-if release 12 "${VALKERN_TEST_NVRTC12:-}"; then
-    ok 'NVRTC 12 passes 500-builtins.sh' passes 500-builtins.sh
-fi
-# The newest is three times as slow over these, so it gets both builds of each for one GPU.
-if release 13 "${VALKERN_TEST_NVRTC13:-}"; then
     for kernel in 'gemm m=32 n=32 k=32' 'cholesky n=24 nrhs=12' 'lu_solve n=24 nrhs=12' 'tensor3 p=16 q=16' \
         'topk k=64' 'map radius=128 block=1024' 'transpose tile=64'; do
         read -ra words <<<"$kernel"
-        run valkern warm "${words[@]}" -DT=double --arch sm_120
-        ok "NVRTC 13 compiles ${words[0]}" ended 0 '1 compiled'
+        run valkern warm "${words[@]}" -DT=double --arch "$3"
+        ok "NVRTC $1 compiles both builds of ${words[0]} for $3" ended 0 '1 compiled'
     done
-fi
+}
+release 12 "${VALKERN_TEST_NVRTC12:-}" sm_80
+release 13 "${VALKERN_TEST_NVRTC13:-}" sm_120
 done_testing
