@@ -133,7 +133,7 @@ typedef struct valkern_spec {
     const char *const *headers; /* as for valkern_kernel_from_string() */
 
     /* The sizes' names, in the order in which launches pass their values. NULL means that the
-     * kernel is in the dialect; an empty list, that it is a plain kernel with no sizes. */
+     * kernel is in the dialect; an empty list, that it is an unmodified one with no sizes. */
     const char *const *sizes;
 
     /* A hand-written kernel that runs while a variant compiles, or NULL: then a miss waits. It

@@ -10,7 +10,8 @@ static const char source[] = "__constant__ int table[64];\n"
 static int launch(valkern_kernel *kernel)
 {
     valkern_config config = {sizeof config, (int[]){1, 0}, {1}, {1}};
-    return VALKERN_LAUNCH_WITH(kernel, &config, NULL, kernel);
+    int *out = NULL;
+    return VALKERN_LAUNCH_WITH(kernel, &config, NULL, out);
 }
 
 /* Those that are launched differ only in a size that they do not use, so one compile serves. */

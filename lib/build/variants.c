@@ -36,7 +36,10 @@ static void sweep(struct vk_target *target)
         target->queued--;
         if (is_precious(variant))
             continue;
-        if (variant->users || variant->job.state != VK_IDLE || (variant->job.priority /= 2U)) {
+        bool busy = variant->users || variant->job.state != VK_IDLE;
+        if (!busy)
+            variant->job.priority = variant->job.priority / 2;
+        if (busy || variant->job.priority > 0) {
             enqueue(target, variant);
         } else {
             vk_history_put(&target->history, (uint32_t)variant->link.hash, variant->launches);
@@ -60,7 +63,9 @@ static int make(struct vk_target *target, const struct vk_constants *constants,
     struct vk_query query = vk_target_query(target, constants, NULL);
     vk_job_describe(&variant->job, &query, target->first ? &target->first->entry : NULL);
     variant->target = target;
-    variant->job.priority = variant->launches = vk_history_get(&target->history, hash);
+    unsigned launches = vk_history_get(&target->history, hash);
+    variant->launches = launches;
+    variant->job.priority = launches;
     sweep(target);
     vk_index_add(&target->variants, &variant->link, hash);
     enqueue(target, *made = variant);

@@ -66,9 +66,9 @@ VK_INLINE bool vk_read_constants(const struct vk_key_layout *key, const struct v
     size_t count = key->count;
     constants->count = key->count;
     if (key->in_config) {
-        if (!sizes && key->needs_sizes)
+        if (!sizes && (count || key->needs_sizes))
             return false;
-        for (size_t i = 0; sizes && i < count; i++)
+        for (size_t i = 0; i < count; i++)
             state = vk_mix_step(state, constants->bits[i] = (uint32_t)sizes[key->from[i]]);
     } else {
         if ((!request->args && count) ||
