@@ -9,6 +9,7 @@
 #include "base/os.h"
 #include "kernel/elf.h"
 #include "kernel/globals.h"
+#include "kernel/ptx.h"
 #include "kernel/shape.h"
 #include "kernel/signature.h"
 #include "tap.h"
@@ -129,6 +130,22 @@ static void variables(struct vk_span cubin, const char *whose)
     vk_arena_free(&arena);
 }
 
+static void calls(void)
+{
+    static const char ptx[] =
+        ".func a(.param .b32 a_param_0);\n"
+        ".func (.param .b32 result) leaf() { ret; }\n"
+        ".func b() { { call.uni a, (param0); } }\n"
+        ".func a(.param .b32 a_param_0) { call.uni b, (); }\n"
+        ".global .u64 ring = generic(ring);\n"
+        ".entry twice() { call leaf, (); call leaf, (); mov.u64 %rd1, ring; }\n"
+        ".entry mutual() { call.uni b, (); }\n"
+        ".entry indirect() { p: .callprototype ()_ (); call %rd1, (), p; }\n";
+    OK(!vk_ptx_recurses(ptx, "twice"), "a function that is called twice is no recursion");
+    OK(vk_ptx_recurses(ptx, "mutual"), "two that call each other are");
+    OK(vk_ptx_recurses(ptx, "indirect"), "as a call through a pointer may be");
+}
+
 int main(void)
 {
     struct vk_buf files[3] = {0};
@@ -145,6 +162,7 @@ int main(void)
     OK(strstr(kernel_symbol(variant), "3val7variant") && strstr(kernel_symbol(variant), "Li300E"),
        "and a variant's has its sizes");
     from_notes(generic);
+    calls();
     from_symbol(kernel_symbol(generic), "a generic build");
     from_symbol(kernel_symbol(unmodified), "an unmodified template");
     variables(generic, "the generic build");

@@ -75,9 +75,11 @@ kernel '*out = larger(n, 4) + rows[0][0] + pair.x;'
 built 'parameters may have commas, brackets and attributes' ints
 kernel '*out = held(out, n) + pair.x;'
 built 'also beside classes' classes
-head="VAL_KERNEL(k, $(printf 'char c%d, ' {1..253}) int *out, VAL(n))"
-kernel '*out = larger(n, 4) + c253;'
-built 'and there may be 255' ints
+for count in 19 20 255; do
+    head="VAL_KERNEL(k, $(printf 'char c%d, ' $(seq $((count - 2)))) int *out, VAL(n))"
+    kernel '*out = larger(n, 4) + c17;'
+    built "and there may be $count" ints
+done
 head='VAL_KERNEL(k, VAL(n), large data)'
 kernel '' 'struct large { char bytes[32700]; };'
 ok "the generic build's own parameter is named when it does not fit" ended 1 '640 bytes of parameters more'

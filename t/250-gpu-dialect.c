@@ -228,6 +228,30 @@ static void registers(void)
     IS(wrong, 0, "registers and occupancy equal the driver's");
 }
 
+/* First of all, while the stack limit is the default. The array and the calls each fit in that, but
+ * not together. */
+static void recursion(void)
+{
+    valkern_cache *cache;
+    valkern_kernel *either;
+    size_t limit;
+    int n = 200, levels = 16, wanted = 1, got[2];
+    for (int i = 0; i < levels; i++)
+        wanted += numbers[wanted % 64];
+    for (int i = 1; i < n; i++)
+        wanted += 1000 * (numbers[i] > numbers[i - 1]);
+    MUST(valkern_open(&cache, NULL));
+    MUST(valkern_kernel_from_file(cache, DIALECT, "recursive", NULL, &either));
+    MUST(VALKERN_LAUNCH(either, NULL, n, in, out, levels));
+    gpu_take(&got[0], out, sizeof *got);
+    CU(cuCtxGetLimit, (&limit, CU_LIMIT_STACK_SIZE));
+    OK(got[0] == wanted && limit == 1024, "a local array beside recursion waits for its variant");
+    MUST(VALKERN_LAUNCH(kernel_of(0, DIALECT, "recursive", NULL), NULL, n, in, out, levels));
+    gpu_take(&got[1], out, sizeof *got);
+    IS(got[1], wanted, "and where there is none, the generic build gets the stack for both");
+    valkern_close(cache);
+}
+
 static void deep(int build)
 {
     valkern_kernel *kernel = kernel_of(build, DIALECT, "deep", NULL);
@@ -277,6 +301,8 @@ int main(int argc, char **argv)
         MUST(valkern_open(&caches[build],
                           LIST(build % 2 ? "policy=wait" : "policy=generic",
                                build / 2 ? "check_bounds=1" : "check_bounds=0", "jobs=8")));
+        if (build == 0)
+            recursion();
         if (build < 2) {
             deep(build);
             limits(build);

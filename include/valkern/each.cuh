@@ -23,4 +23,10 @@
 #define VAL_SCAN5_(...) VAL_SCAN1_(VAL_SCAN1_(VAL_SCAN1_(VAL_SCAN1_(__VA_ARGS__))))
 #define VAL_SCAN21_(...) VAL_SCAN5_(VAL_SCAN5_(VAL_SCAN5_(VAL_SCAN5_(__VA_ARGS__))))
 #define VAL_SCAN85_(...) VAL_SCAN21_(VAL_SCAN21_(VAL_SCAN21_(VAL_SCAN21_(__VA_ARGS__))))
-#define VAL_EACH_(F, ...) __VA_OPT__(VAL_SCAN85_(VAL_STEP_(F, __VA_ARGS__)))
+
+// Scans take time, and five do for up to 20 items.
+#define VAL_21ST_(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, chosen, ...) chosen
+#define VAL_SCANNER_(...) VAL_SECOND_(__VA_OPT__(, VAL_SCAN85_), VAL_SCAN5_, )
+#define VAL_EACH_(F, ...)                                                                      \
+    __VA_OPT__(VAL_SCANNER_(VAL_21ST_(__VA_ARGS__, , , , , , , , , , , , , , , , , , , , , ))( \
+        VAL_STEP_(F, __VA_ARGS__)))

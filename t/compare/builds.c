@@ -20,6 +20,7 @@ static void report(valkern_cache *cache, const char *path, bool plain, int *size
     spec.name = "k";
     spec.path = path;
     spec.sizes = plain ? none : NULL;
+    spec.options = LIST("--std=c++20");
     if (valkern_kernel_create(cache, &spec, &kernel) ||
         valkern_launch_with(
             kernel, &config, NULL,

@@ -120,7 +120,7 @@ ARRAYS = [
     "auto x = $a, y = $c; exchange(x, y); r = x[$k]$rest - 2 * y[$j]$rest;",
     "auto x = $a; x += $k; r = (*x)$rest; x = $c; r += (*x++)$rest; r += (*--x)$rest;",
     "auto &x = $a; const auto &y = $c; auto &&z = $a[$k]; r = x[$j]$rest + y[$k]$rest + z$rest;",
-    "r = [&] { return $a[$k]$rest; }() + [&$c, in, &p, &q, &w](int i) { return $c[i]$rest; }($j);",
+    "r = [&] { return $a[$k]$rest; }() + [&, &x = $c](int i) { return x[i]$rest; }($j);",
     "r = [&, x = $a](int i) { return x[i]$rest; }($k);",
     "r = [&](auto &x, auto y) { return x[0]$rest + y[0]$rest; }($a, $c);",
     "r = box($a).value[$k]$rest;",

@@ -157,6 +157,30 @@ VAL_KERNEL(deep, VAL(n), const int *in, int *out)
     out[threadIdx.x] = stack[in[threadIdx.x] % n] + stack[n - 1];
 }
 
+// Each level keeps values across its call, so that the frames add up to most of the default stack.
+__device__ __noinline__ int descend(const int *in, int level)
+{
+    if (!level)
+        return 1;
+    const int below = descend(in, level - 1);
+    return in[below % 64] + (in[level] > 9 ? descend(in, level - 1) * below : below);
+}
+
+VAL_KERNEL(recursive, VAL(n), const int *in, int *out, int levels)
+{
+    VAL_BLOCK(1);
+    VAL_GRID(1);
+    VAL_LOCAL(int, kept, n);
+    VAL_UNROLL
+    for (int i = 0; i < n; i++)
+        kept[i] = in[i];
+    int rises = 0;
+    VAL_UNROLL
+    for (int i = 1; i < n; i++)
+        rises += kept[i] > kept[i - 1];
+    *out = descend(in, levels) + 1000 * rises;
+}
+
 VAL_KERNEL(constants, VAL(n), double *out)
 {
     VAL_BLOCK(1);
