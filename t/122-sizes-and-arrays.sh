@@ -89,6 +89,10 @@ kernel '*out = AS(const int *)(out)[1] + reinterpret_cast<long>(reinterpret_cast
     '__device__ struct { int few : 3; } flags;
 #define AS(T) reinterpret_cast<T>'
 built 'reinterpret_cast works in a macro, and on a bit-field' ints
+kernel 'VAL_SHARED(type, a, n, 2); int x = full;
+    *out = [=] { return reinterpret_cast<const type &>(x); }() + *reinterpret_cast<type *>(a) + held(out, n);' \
+    '' -Dtype=float -Dgeneric=1 -Dtypes=2 -Denter=3 -Doperand=4
+built "and in a lambda, beside macros with everyday names" classes
 initializer='__constant__ float table[8]; __constant__ const int *bits = reinterpret_cast<const int *>(table);'
 echo "$initializer template <int n> __global__ void k(int *out) { *out = bits[n]; }" >plain.cu
 if valkern warm plain.cu 'k<{n}>' n=1 --arch sm_80 >/dev/null 2>&1; then
@@ -110,6 +114,9 @@ kernel 'VAL_LOCAL(int, a, 2, n); *out = [](auto &row) { return bound<decltype(ro
 ok 'as does one that takes them from a trait' ended 0 'no generic build that can run' '1 compiled'
 kernel 'VAL_SHARED(int, a, 2, n); a[full][*out] = 1; *out = first(a) + count(out);' "$overloads"
 built 'one that only could keeps its generic build' ints
+kernel 'VAL_SHARED(int, a, 2, n); *out = *(int *)a + is_pointer<int>::value;' \
+    'template <class T> struct is_pointer { enum { value = 0 }; };'
+built 'as does one whose arrays reach no trait' ints
 
 registers() {
     run valkern show k "$@" --json

@@ -121,9 +121,13 @@ __device__ constexpr bool is_lambda(const char *function)
 
 } // namespace val
 
+// For the lines after the user's source, where any plain word may be a macro.
+using val_generic = val::generic;
+template <class Kernel> using val_types_of = val::types<Kernel>;
+
 #define VAL(n) const val_build n
 
-// In an outline or a twin, the kernel is a function that val::enter() gives an entry.
+// In an outline or a twin, the kernel is a function that val_enter() gives an entry.
 #if VAL_OUTLINE || VAL_TWIN
 #define VAL_ENTRY_ VAL_INLINE_
 #undef __grid_constant__

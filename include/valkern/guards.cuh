@@ -48,10 +48,10 @@ template <class To, is_view From> struct operand<To, From> {
 #define val_sizeof(...) sizeof(val::measured<sizeof(__VA_ARGS__), __alignof__(__VA_ARGS__)>)
 
 // For `reinterpret_cast<To>(operand)`. It calls no function, so it can initialize a __constant__.
-#define val_cast(To, ...)                                                               \
-    reinterpret_cast<VAL_ALL_ To>(                                                      \
-        static_cast<typename val::operand<VAL_ALL_ To, decltype((__VA_ARGS__))>::type>( \
-            __VA_ARGS__))
+#define val_cast(To, ...)          \
+    reinterpret_cast<VAL_ALL_ To>( \
+        static_cast<val_operand<VAL_ALL_ To, decltype((__VA_ARGS__))>>(__VA_ARGS__))
+template <class To, class From> using val_operand = typename val::operand<To, From>::type;
 
 // For the keyword alone, where a macro hides its type or its operand.
 template <class To, class From> __device__ __forceinline__ To val_reinterpret_cast(From &&from)

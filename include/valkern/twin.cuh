@@ -33,12 +33,14 @@ __global__ void entry(typename passed<Parameters>::type... arguments)
     if (VAL_TWIN || sizeof...(Parameters) == 0)
         Body(passed<Parameters>::get(arguments)...);
 }
-template <auto Body, class... Parameters> __device__ constexpr auto enter(void (*)(Parameters...))
-{
-    return &entry<Body, Parameters...>;
-}
 
 } // namespace val
+
+template <auto Body, class... Parameters>
+__device__ constexpr auto val_enter(void (*)(Parameters...))
+{
+    return &val::entry<Body, Parameters...>;
+}
 
 // Whether a helper has one instance or two must not change a twin's code, and an instance for an
 // array's type must show in a twin that is not optimized.
@@ -62,9 +64,10 @@ template <class T, unsigned long long Text> struct distinct {
     enum type : T {};
 };
 } // namespace val
+template <class T, unsigned long long Text> using val_enum = typename val::distinct<T, Text>::type;
 
 #undef VAL
-#define VAL(n) const typename val::distinct<val_build, val::id(#n)>::type n
+#define VAL(n) const val_enum<val_build, val::id(#n)> n
 
 #elif VAL_TWIN == VAL_TWIN_OF_ARRAYS
 namespace val
@@ -82,8 +85,9 @@ template <class T, int Slot, int Axis> struct bounded<T, Slot, Axis, 0> {
     using type = T;
 };
 } // namespace val
+template <class T, int Slot> using val_array = typename val::bounded<T, Slot>::type;
 
 #undef VAL_VIEW_
 #define VAL_VIEW_(T, name, start, ...) \
-    [[maybe_unused]] auto &name = *(typename val::bounded<T, val_slot_##name>::type *)start
+    [[maybe_unused]] auto &name = *(val_array<T, val_slot_##name> *)start
 #endif

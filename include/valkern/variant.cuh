@@ -77,7 +77,10 @@ template <class T, class Array> struct local<T, Array, false> {
     VAL_HEAD_(name, (VAL_EACH_(VAL_HIDDEN_, __VA_ARGS__)), VAL_PARAMETERS_(__VA_ARGS__)) \
     {                                                                                    \
         VAL_EACH_(VAL_DECLARE_, __VA_ARGS__)
+
 // Where a user's macro parts the two, a size is a further parameter of the template.
+// An inner name may hide it, and the generic build warns of any hiding that is the user's own.
+#pragma nv_diag_suppress 497
 #define VAL_KERNEL(name, ...)                                                                 \
     VAL_HEAD_(name, (VAL_EACH_(VAL_HIDDEN_, __VA_ARGS__) VAL_EACH_(VAL_NAMED_, __VA_ARGS__)), \
               VAL_PARAMETERS_(__VA_ARGS__))

@@ -168,7 +168,8 @@ int vk_nvrtc_run(const struct vk_compilation *compilation, struct vk_view *view,
     char arch[32];
     struct vk_buf options = {0}, names = {0}, texts = {0};
     vk_nvrtc_program program = NULL;
-    snprintf(arch, sizeof arch, "-arch=%s", vk_arch_name(compilation->arch).text);
+    snprintf(arch, sizeof arch, "-arch=%s%s", compilation->ptx_only ? "compute" : "sm",
+             vk_arch_name(compilation->arch).text + strlen("sm"));
 
     const char *ours[] = {arch,
                           "-default-device",

@@ -7,7 +7,7 @@
 
 #include "worker/respell.h"
 
-#define GENERIC "<val::generic, int>"
+#define GENERIC "<val_generic, int>"
 
 /* The last cap that the options put on registers, for NVRTC or for ptxas; or 0. */
 static unsigned long register_cap(const struct vk_options *options)
@@ -74,13 +74,13 @@ int vk_spell_generic(struct vk_attempt *attempt, const struct vk_spelling *spell
     if (spelling->twin >= VK_TWIN_OF_VIEWS)
         vk_draft_add_option(&draft, "--device-debug");
     if (spelling->outline || spelling->twin)
-        vk_buf_printf(&draft.name, "val::enter<&%s" GENERIC ">(&%s" GENERIC ")", name, name);
+        vk_buf_printf(&draft.name, "val_enter<&%s" GENERIC ">(&%s" GENERIC ")", name, name);
     else
         vk_buf_printf(&draft.name, "%s" GENERIC, name);
     vk_buf_printf(&draft.source,
                   "__device__ auto val_parameters = %.*sval_parameters_%s;\n"
                   "__device__ val::widths<decltype(%s" GENERIC ")> val_widths{};\n"
-                  "__device__ val::types<decltype(%s" GENERIC ")> val_types{};\n",
+                  "__device__ val_types_of<decltype(%s" GENERIC ")> val_types{};\n",
                   (int)(last - name), name, last, name, name);
     return vk_draft_finish(&draft, &attempt->program);
 }

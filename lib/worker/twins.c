@@ -10,20 +10,14 @@
 enum { STRICTEST_ALIGN = 1024, MADE_UP_SIZE = 13, LONGEST_EXTENT = 1 << 14 };
 
 /* The caller frees the output, also after a failure. */
-static int compile_aside(struct vk_attempt *attempt, struct vk_output *aside)
+static int compile_aside(struct vk_attempt *attempt, struct vk_output *output)
 {
-    struct vk_output output = attempt->output;
-    struct vk_buf params = attempt->params;
-    struct vk_resources resources = attempt->draft.resources;
-    attempt->output = (struct vk_output){0};
-    attempt->params = (struct vk_buf){0};
-    int status = vk_attempt_compile(attempt);
-    *aside = attempt->output;
-    vk_buf_free(&attempt->params);
-    attempt->output = output;
-    attempt->params = params;
-    attempt->draft.resources = resources;
-    return status;
+    struct vk_compilation program = attempt->program;
+    program.arch = attempt->request->choice.arch;
+    program.ptx_only = true;
+    program.prefix = 0;
+    *output = (struct vk_output){0};
+    return vk_compile(&program, attempt->request->choice.toolchain, &attempt->trace, output);
 }
 
 int vk_fingerprint_aside(struct vk_attempt *attempt, struct vk_hash *hash)
