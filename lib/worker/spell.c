@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "worker/nvrtc.h"
 #include "worker/respell.h"
 
 #define GENERIC "<val_generic, int>"
@@ -71,6 +72,10 @@ int vk_spell_generic(struct vk_attempt *attempt, const struct vk_spelling *spell
     const char *name = attempt->definition->name, *colon = strrchr(name, ':'),
                *last = colon ? colon + 1 : name;
 
+    /* This saves a fifth of the time. A source that needs what it leaves out gets the whole build.
+     */
+    if (spelling->outline && vk_nvrtc_version() >= 12040)
+        vk_draft_add_option(&draft, "--minimal");
     if (spelling->twin >= VK_TWIN_OF_VIEWS)
         vk_draft_add_option(&draft, "--device-debug");
     if (spelling->outline || spelling->twin)

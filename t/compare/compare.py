@@ -49,16 +49,19 @@ def compile_all(seeds: range) -> list[Verdict]:
 def judge(kernel: Kernel, plain: str, generic: str, variant: str) -> Verdict:
     if not plain.startswith("ran "):
         return "invalid", plain
+    faults = []
     for build, line in ("generic build", generic), ("variant", variant):
-        if line.startswith("ran ") and line != plain:
+        if line.startswith("ran "):
             rows = zip(kernel.statements, plain.split()[1:], line.split()[1:])
-            return "different", "\n".join(
+            faults += [
                 f"{text} gives {got} in the {build}, not {wanted}"
                 for text, wanted, got in rows
                 if got != wanted
-            )
-        if not line.startswith(("ran ", "refused ")):
-            return "different", f"the {build} ended the program: {line}"
+            ]
+        elif not line.startswith("refused "):
+            faults.append(f"the {build} did not finish: {line}")
+    if faults:
+        return "different", "\n".join(faults)
     refused = [line for line in (generic, variant) if line.startswith("refused ")]
     return refusal(kernel, refused[0]) if refused else ("equal", "")
 

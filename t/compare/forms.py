@@ -111,7 +111,8 @@ ARRAYS = [
     "r = (*reinterpret_cast<$E(*)[1]>($a))[0] + (*($E(*)[1])$c)[0];",
     "r = first_byte($a) + first_byte(static_cast<void *>($c)) + first_byte($a$last);",
     "const void *x = $a; r = (x == $start) + (address($a).value == x);",
-    "memset($a, 0, sizeof($E)); memcpy($c, $a, sizeof($E)); r = *$start + $c[0]$rest;",
+    # Not from $a: NVRTC up to 13.0 miscompiles that copy between local arrays, in plain CUDA too.
+    "memset($a, 0, sizeof($E)); memcpy($c, in, sizeof($E)); r = *$start + $c[0]$rest;",
     "r = sum($a$last, $width) + sum(&$c$last[0], $width);",
     "const $E *x = $a$last; r = x[$width - 1] + (x - $start);",
     "r = &$a[$k]$rest - $start;",
@@ -149,7 +150,7 @@ DOUBTFUL = {
 }
 
 # Without VAL_CONST, these make every size in the kernel a class.
-UNMARKED = ["r = held(in, p);", "r = lifted($s) + held(in, q);"]
+UNMARKED = ["r = held(in, p);", "r = lifted(n) + held(in, q);"]
 # What a class does as an int does.
 ARITHMETIC = ["($e + $e)", "($e % 100 * $s)", "($e % q)", "(~$e)", "($e < $e)", "(($T)$e)",
               "($b ? $s : $s)", "total($s, $e)", "[&] { return $e; }()"]  # fmt: skip
