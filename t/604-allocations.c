@@ -238,6 +238,10 @@ int main(void)
     MUST(RIG_RUN("warm", RIG_PROBE, "probe", "n=1..3", "--arch", "sm_90", "-o", "all.valpack"));
     for (int i = 0; i < 8; i++)
         MUST(rig_commit("store", i, VK_SECOND));
+    /* The rig's kernel remembers its first look-up for good, which is no leak of a commit's. */
+    struct vk_cache_file file;
+    MUST(vk_cache_file_open(&file, "store", false) || rig_find(&file.db, 0));
+    vk_cache_file_close(&file);
     tap_write("plain.cu", "#include HEADER\n#include \"b.h\"\n"
                           "template <int n> __global__ void k(int *out) { *out = n + A + B; }\n"
                           "__global__ void slow(int *out) { *out = 0; }\n");
