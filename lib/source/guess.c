@@ -167,6 +167,7 @@ static int follow_computed(struct guess *guess, struct computed computed)
     return status;
 }
 
+/* As NVRTC, in the current folder and then on the path; and last beside the source. */
 static int pre_include(struct guess *guess, const char **option)
 {
     struct vk_finder *finder = guess->finder;
@@ -178,8 +179,9 @@ static int pre_include(struct guess *guess, const char **option)
         vk_arena_copy(&finder->arena, vk_span_of(*option + strlen(VK_PRE_INCLUDE)));
     int status = vk_list_add(&finder->pre_includes, spelled);
     if (!status && !(status = vk_find(finder, VK_PRE_INCLUDED, NULL, number, &lookup)))
-        status = (file = lookup->file) ? note(guess, main_file, lookup)
-                                       : follow(guess, main_file, vk_span_of(spelled), true, &file);
+        status = (file = lookup->file) ? note(guess, main_file, lookup) : VALKERN_OK;
+    for (int quoted = 0; !status && !file && quoted < 2; quoted++)
+        status = follow(guess, main_file, vk_span_of(spelled), quoted, &file);
     if (status || !file)
         return status;
     struct vk_buf renamed = {0};

@@ -323,8 +323,12 @@ static struct vk_page *own_page(struct vk_view *view, const char *path, struct p
         place.kind == MAIN ? strtoul(place.name + strlen(OWN_NAME "-"), NULL, 10) : ULONG_MAX;
     if (number >= (unsigned long)vk_list_count(&finder->pre_includes))
         return NULL;
-    vk_buf_printf(&text, "#line 1 \"--pre-include\"\n#include \"%s\"\n",
-                  (const char *)vk_list_at(&finder->pre_includes, (int)number));
+    const char *name = vk_list_at(&finder->pre_includes, (int)number);
+    const struct vk_lookup *on_path = vk_recall(finder, VK_ON_PATH, NULL, name);
+    vk_buf_printf(&text,
+                  on_path && on_path->file ? "#line 1 \"--pre-include\"\n#include <%s>\n"
+                                           : "#line 1 \"--pre-include\"\n#include \"%s\"\n",
+                  name);
     struct vk_page *page = add_page(view, path, &text, 0);
     if (page)
         page->lookup = main_file;
