@@ -1,7 +1,8 @@
 # Builds a pack as a build step; doc/adopting.md has the reference.
 #
 #   valkern_add_pack(<target> ARCH <arch>... [OUTPUT <file>] [NO_SOURCE] [EXCLUDE_FROM_ALL]
-#                    [DEPENDS <file or target>...] WARM <argument>... [WARM <argument>...]...)
+#                    [DEPENDS <file or target>...] [LIKE <target>]
+#                    WARM <argument>... [WARM <argument>...]...)
 #
 # Each WARM is one `valkern warm` with a depfile and a pack of its own, so that editing a header
 # rebuilds only the kernels that reach it. The packs are then merged.
@@ -13,6 +14,7 @@ cmake_policy(VERSION 3.20)
 if(CMAKE_SCRIPT_MODE_FILE STREQUAL CMAKE_CURRENT_LIST_FILE)
     file(READ "${depfile}" rules)
     string(REGEX REPLACE "([^\\\\]\n).*" "\\1" rule "${rules}")
+    string(REGEX REPLACE " \\\\\n  \\$\\(wildcard [^\n]*\\)" "" rule "${rule}")
     string(REGEX REPLACE "([ #])" "\\\\\\1" base "${base}")
     string(REGEX REPLACE "\n  ([^/])" "\n  <base>/\\1" rule "${rule}")
     string(REPLACE "<base>" "${base}" rule "${rule}")
@@ -26,14 +28,14 @@ function(valkern_add_pack target)
             math(EXPR part "${part} + 1")
             set(words_${part} "")
             set(into words_${part})
-        elseif(part EQUAL 0 OR word MATCHES "^(ARCH|OUTPUT|NO_SOURCE|EXCLUDE_FROM_ALL|DEPENDS)$")
+        elseif(part EQUAL 0 OR word MATCHES "^(ARCH|OUTPUT|NO_SOURCE|EXCLUDE_FROM_ALL|DEPENDS|LIKE)$")
             set(into _valkern_common)
             list(APPEND ${into} "${word}")
         else()
             list(APPEND ${into} "${word}")
         endif()
     endforeach()
-    cmake_parse_arguments(pack "NO_SOURCE;EXCLUDE_FROM_ALL" "OUTPUT" "ARCH;DEPENDS" ${_valkern_common})
+    cmake_parse_arguments(pack "NO_SOURCE;EXCLUDE_FROM_ALL" "OUTPUT;LIKE" "ARCH;DEPENDS" ${_valkern_common})
     if(pack_UNPARSED_ARGUMENTS)
         message(FATAL_ERROR "valkern_add_pack(${target}): unknown argument ${pack_UNPARSED_ARGUMENTS}")
     elseif(part EQUAL 0 OR NOT pack_ARCH)
@@ -51,6 +53,15 @@ function(valkern_add_pack target)
         set(no_source --no-source)
     endif()
 
+    # What the target's own sources get, with what its libraries bring.
+    set(inherited "")
+    if(pack_LIKE)
+        set(folders "$<TARGET_PROPERTY:${pack_LIKE},INCLUDE_DIRECTORIES>")
+        set(macros "$<TARGET_PROPERTY:${pack_LIKE},COMPILE_DEFINITIONS>")
+        set(inherited "$<$<BOOL:${folders}>:-I$<JOIN:${folders},$<SEMICOLON>-I>>"
+                      "$<$<BOOL:${macros}>:-D$<JOIN:${macros},$<SEMICOLON>-D>>")
+    endif()
+
     # The cache is the build tree's own, and the user's packs are not looked in: what is built must
     # not depend on who builds it.
     set(dir "${CMAKE_CURRENT_BINARY_DIR}/${target}.parts")
@@ -59,7 +70,7 @@ function(valkern_add_pack target)
         add_custom_command(OUTPUT "${dir}/${i}.valpack"
             COMMAND "${CMAKE_COMMAND}" -E make_directory "${dir}"
             COMMAND "${CMAKE_COMMAND}" -E env --unset=VALKERN_PACKS --unset=VALKERN_CHECK_BOUNDS
-                    "$<TARGET_FILE:valkern::cli>" warm ${words_${i}} --arch "${arch}" ${no_source}
+                    "$<TARGET_FILE:valkern::cli>" warm ${words_${i}} ${inherited} --arch "${arch}" ${no_source}
                     --cache "${dir}/cache" -o "${dir}/${i}.valpack" --depfile "${dir}/${i}.d"
             COMMAND "${CMAKE_COMMAND}" "-Ddepfile=${dir}/${i}.d" "-Dbase=${CMAKE_CURRENT_SOURCE_DIR}"
                     -P "${CMAKE_CURRENT_FUNCTION_LIST_FILE}"

@@ -20,9 +20,17 @@ static const char *tidy_name(struct vk_arena *arena, const char *name)
 {
     char *tidy = vk_arena_alloc(arena, strlen(name) + 1), *out = tidy;
     for (; tidy && *name; name++)
-        if (*name != ' ' || (out > tidy && vk_is_name_char(out[-1]) && vk_is_name_char(name[1])))
+        if (*name != ' ' || (out > tidy && out[-1] == '\'' && name[1] == '\'') ||
+            (out > tidy && vk_is_name_char(out[-1]) && vk_is_name_char(name[1])))
             *out++ = *name;
     return tidy;
+}
+
+/* The length of one such as 'T' or '\n', or 0. */
+static size_t character_literal(const char *text)
+{
+    size_t inside = *text != '\'' || text[1] < ' ' ? 0 : text[1] == '\\' && text[2] >= ' ' ? 2 : 1;
+    return inside && text[inside + 1] == '\'' ? inside + 2 : 0;
 }
 
 /* The name goes into generated source, so it must stay one expression. */
@@ -31,8 +39,11 @@ static int check_name(const struct vk_definition *definition)
     const char *marks = definition->form == VK_DIALECT ? ":" : ":<>,{}()*&+-/%?=!|^~[]. ";
     bool good = *definition->name && strlen(definition->name) < 4096 &&
                 !strstr(definition->name, "//") && !strstr(definition->name, "/*");
-    for (const char *at = definition->name; *at && good; at++)
-        good = vk_is_name_char(*at) || strchr(marks, *at);
+    for (const char *at = definition->name; *at && good; at++) {
+        size_t literal = definition->form == VK_DIALECT ? 0 : character_literal(at);
+        good = literal || vk_is_name_char(*at) || strchr(marks, *at);
+        at += literal ? literal - 1 : 0;
+    }
     if (good)
         return VALKERN_OK;
     return vk_fail(VALKERN_ERROR_ARGUMENT, "'%s' is not a kernel's name%s", definition->name,
@@ -153,6 +164,11 @@ int vk_definition_load(struct vk_definition *definition, const valkern_spec *spe
         return status;
     definition->form = form == VK_EITHER ? form_in_source(definition) : form;
     definition->check_bounds = check_bounds && definition->form == VK_DIALECT;
+    if (definition->form == VK_DIALECT && vk_options_want_nvcc(&definition->options))
+        return vk_fail(VALKERN_ERROR_ARGUMENT,
+                       VK_NVCC " is for unmodified kernels: %s needs a list of its sizes, or else "
+                               "is in the dialect, which NVRTC compiles",
+                       definition->name);
     status = check_name(definition);
     if (!status)
         status = find_size_names(definition);

@@ -26,12 +26,52 @@ static const struct {
                  {"-maxrregcount", "--maxrregcount="},
                  {"--ptxas-options", "--ptxas-options="},
                  {"-Xptxas", "--ptxas-options="},
+                 {"--compiler-options", "--compiler-options="},
+                 {"-Xcompiler", "--compiler-options="},
+                 {"-Xcudafe", "-Xcudafe="},
                  {"-D", "-D"},
                  {"-U", "-U"},
                  {"-I", "-I"}};
 
+/* Whether the option, with one dash or two, has one of these names. */
+static bool is_among(const char *option, const char *names)
+{
+    struct vk_span name = {option + strspn(option, "-"), 0};
+    name.size = strcspn(name.data, "= ,");
+    for (struct vk_span item; *option == '-' && vk_next_item(&names, ' ', &item);)
+        if (vk_span_equal(item, name))
+            return true;
+    return false;
+}
+
+bool vk_option_relocates(const char *option)
+{
+    return is_among(option, "dc device-c") ||
+           (is_among(option, "rdc relocatable-device-code") && strstr(option, "true"));
+}
+
+bool vk_options_want_nvcc(const struct vk_options *options)
+{
+    return vk_name_index(options->list, options->count, vk_span_of(VK_NVCC)) >= 0;
+}
+
+/* NVRTC's and nvcc's, beside those above. */
+static const char with_value[] =
+    "compiler rdc relocatable-device-code dopt Ofc Ofast-compile ftz prec-sqrt prec-div "
+    "modify-stack-limit jtd "
+    "jump-table-density device-stack-protector frandom-seed builtin-move-forward "
+    "builtin-initializer-list create-pch "
+    "use-pch pch-dir pch-verbose pch-messages instantiate-templates-in-pch opt-info "
+    "optimization-info diag-error "
+    "diag-suppress diag-warn brief-diag brief-diagnostics time split-compile fdevice-time-trace "
+    "ccbin "
+    "compiler-bindir gencode generate-code code gpu-code Werror default-stream optimize "
+    "options-file optf x";
+
 bool vk_option_takes_next(const char *option)
 {
+    if (is_among(option, with_value) && !strpbrk(option, "= "))
+        return true;
     for (size_t i = 0; i < VK_COUNT(spellings); i++)
         if (!strcmp(option, spellings[i].given))
             return true;
@@ -76,17 +116,6 @@ static bool sorts_before(const char *a, const char *b)
     return order ? order < 0 : length_a < length_b;
 }
 
-/* Whether the option, with one dash or two, has one of these names. */
-static bool is_among(const char *option, const char *names)
-{
-    struct vk_span name = {option + strspn(option, "-"), 0};
-    name.size = strcspn(name.data, "= ,");
-    for (struct vk_span item; *option == '-' && vk_next_item(&names, ' ', &item);)
-        if (vk_span_equal(item, name))
-            return true;
-    return false;
-}
-
 /* A build may depend on nothing but its key, and leaves nothing but its entry. */
 static int check_effects(const char *option)
 {
@@ -98,12 +127,16 @@ static int check_effects(const char *option)
         uses_file |= is_among(
             at += strspn(at, " ,"),
             "o output-file options-file optf knobs-file apply-controls fdevice-time-trace time");
+    uses_file |= is_among(
+        option,
+        "o output-file odir output-directory keep keep-dir save-temps MD MMD MF dependency-output");
     if (uses_file)
         return vk_fail(
             VALKERN_ERROR_ARGUMENT,
             "the option %s is refused: it makes the compiler read or write a file of its own",
             option);
-    if (is_among(option, "fdevice-syntax-only optix-ir"))
+    if (is_among(option, "fdevice-syntax-only optix-ir E preprocess M MM c compile ptx cuda fatbin "
+                         "lib link run dlink dryrun"))
         return vk_fail(VALKERN_ERROR_ARGUMENT,
                        "the option %s is refused: it gives no code that a GPU can run", option);
     return VALKERN_OK;
@@ -114,6 +147,13 @@ static int add(struct vk_options *options, const char *option)
     /* The worker precompiles headers itself where that is safe. */
     if (is_among(option, "pch pch-dir pch-verbose pch-messages instantiate-templates-in-pch"))
         return VALKERN_OK;
+    /* The target is the GPU's, or that of -arch. */
+    if (!strcmp(option, "--compiler=nvrtc") ||
+        is_among(option, "gencode generate-code code gpu-code cubin"))
+        return VALKERN_OK;
+    if (is_among(option, "compiler") && strcmp(option, VK_NVCC) != 0)
+        return vk_fail(VALKERN_ERROR_ARGUMENT, "%s is neither " VK_NVCC " nor --compiler=nvrtc",
+                       option);
     if (check_effects(option))
         return VALKERN_ERROR_ARGUMENT;
     if (option[1] == 'I') {

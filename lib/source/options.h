@@ -8,6 +8,8 @@
 
 #define VK_PRE_INCLUDE "--pre-include="
 
+#define VK_NVCC "--compiler=nvcc"
+
 struct vk_options {
     /* One spelling and order: -D and -U by name, then the others as they were given. */
     const char **list;
@@ -19,6 +21,10 @@ struct vk_options {
 
 /* Whether the option's value is the next word, as in "-D X". */
 bool vk_option_takes_next(const char *option);
+
+/* Whether it asks for relocatable code. */
+bool vk_option_relocates(const char *option);
+bool vk_options_want_nvcc(const struct vk_options *options);
 
 int vk_options_parse(struct vk_arena *arena, const char *const *given, struct vk_options *options);
 

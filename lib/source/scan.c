@@ -91,6 +91,19 @@ const char *vk_scan_header(const char **at, struct vk_span *header)
     return start;
 }
 
+bool vk_scan_test(const char **at, struct vk_span *header)
+{
+    bool condition = header->data != NULL;
+    for (struct vk_token last = {0}, token; (token = vk_scan(at)).kind != VK_END; last = token) {
+        if (token.kind == VK_NEWLINE || (vk_span_is(last.text, "#") && !condition))
+            condition = vk_span_is(token.text, "if") || vk_span_is(token.text, "elif");
+        if (condition && last.kind == VK_NAME && vk_span_is(token.text, "(") &&
+            vk_scan_header(at, header) && header->data)
+            return true;
+    }
+    return false;
+}
+
 /* After __global__, a kernel's name is the last name before a parenthesis that is not inside one:
  * attributes such as __launch_bounds__(256) come earlier. */
 static struct vk_span global_name(const char **at)

@@ -21,6 +21,10 @@ struct vk_token vk_scan_on(const char **at);
  * name; otherwise that has no data. */
 const char *vk_scan_header(const char **at, struct vk_span *header);
 
+/* Finds the next header that a macro or __has_include is given in an #if or #elif. At the text's
+ * start `header` has no data; later both are as the last call left them. */
+bool vk_scan_test(const char **at, struct vk_span *header);
+
 /* Adds, after commas, the names of the kernels that the text defines with VAL_KERNEL, or else with
  * __global__. Returns whether `wanted` is among them. */
 bool vk_scan_kernels(const char *text, bool dialect, struct vk_span wanted, struct vk_buf *names);

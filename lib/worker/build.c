@@ -45,6 +45,21 @@ static void read_spills(const char *log, const char *symbol, struct vk_resources
     }
 }
 
+static bool looks_like_host_code(const struct vk_definition *definition, const char *log)
+{
+    static const char *const in_log[] = {"host function", "identifier \"cuda", "namespace \"std\"",
+                                         "device launch", "kernel launch"},
+                             *const in_source[] = {"<<<", " main(", "std::vector", "std::cout"};
+    bool found = false;
+    for (size_t i = 0; i < VK_COUNT(in_log); i++)
+        found = found || strstr(log, in_log[i]);
+    for (size_t i = 0; i < VK_COUNT(in_source); i++)
+        for (int file = 0; file < definition->source.count; file++)
+            found = found || strstr(definition->source.files[file].text.data, in_source[i]);
+    return found && definition->form != VK_DIALECT && !vk_options_want_nvcc(&definition->options) &&
+           !strstr(log, "It cannot be linked");
+}
+
 /* When the only errors are in our own lines, the kernel's name is what is wrong. */
 static int explain_failure(const struct vk_attempt *attempt)
 {
@@ -57,8 +72,12 @@ static int explain_failure(const struct vk_attempt *attempt)
         error--;
     bool ours = error && (!strncmp(error, "valkern(", 8) || !strncmp(error, "__nv_name_map", 13));
     if (!ours || vk_definition_defines(definition, dialect, &names))
-        vk_set_error("%s does not compile for %s:\n%s", attempt->label.text,
-                     vk_arch_name(attempt->request->arch).text, text);
+        vk_set_error("%s does not compile for %s:\n%s%s", attempt->label.text,
+                     vk_arch_name(attempt->request->arch).text, text,
+                     looks_like_host_code(definition, text)
+                         ? "\nNVRTC takes device code only. For a file with host code, add the "
+                           "option " VK_NVCC "."
+                         : "");
     else if (dialect && vk_definition_defines(definition, false, &plain))
         vk_set_error("%s is a plain __global__ kernel, not a VAL_KERNEL: create it with "
                      "valkern_kernel_create() "
@@ -89,6 +108,7 @@ int vk_attempt_compile(struct vk_attempt *attempt)
     struct vk_resources *resources = &attempt->draft.resources;
     vk_arch arch = attempt->program.arch = attempt->request->choice.arch;
     attempt->program.prefix *= 2 * (uint64_t)arch + 1;
+    attempt->program.memory = attempt->request->memory;
     resources->static_bytes = 0;
     vk_buf_truncate(&attempt->params, 0);
     int status = vk_compile(&attempt->program, attempt->request->choice.toolchain, &attempt->trace,
@@ -195,7 +215,6 @@ int vk_build(const struct vk_request *request, const struct vk_definition *defin
     for (size_t i = 0; i < VK_COUNT(bufs) && !status; i++)
         status = vk_buf_status(bufs[i]);
     if (!status) {
-
         draft->size_names = attempt.names.data;
         draft->reads = vk_buf_span(&reads);
         draft->built_for = request->choice.arch == request->arch ? 0 : request->choice.arch;

@@ -1,38 +1,12 @@
-/* The runs of NVRTC that one compile may take, and the precompiled header that spares the next. */
+/* One way in to both compilers, and to the linker behind them. */
 #include "worker/compiler.h"
 
 #include <string.h>
-#include <sys/mman.h>
 
-#include "base/os.h"
+#include "worker/link.h"
+#include "worker/nvcc.h"
 #include "worker/nvrtc.h"
-#include "worker/supply.h"
-
-/* What earlier runs have shown a source to need. */
-struct needs {
-    struct vk_shown shown;
-    bool in_memory;
-    vk_supplies supplies;
-};
-
-struct compile {
-    const struct vk_compilation *compilation;
-    const struct vk_toolchain *toolchain;
-    struct needs needs;
-    struct vk_trace trace;
-    struct vk_output *output;
-};
-
-/* A precompiled header works only in the process that made it, and NVRTC cannot tell whether the
- * view's files have changed. So the worker keeps one, in memory, with what was read for it. The
- * cubin is the same with it and without. */
-static struct {
-    int fd;
-    uint64_t prefix;
-    const struct vk_toolchain *toolchain;
-    struct needs needs;
-    struct vk_buf reads;
-} header = {.fd = -1};
+#include "worker/passes.h"
 
 void vk_output_free(struct vk_output *output)
 {
@@ -42,105 +16,50 @@ void vk_output_free(struct vk_output *output)
     vk_buf_free(&output->ptx);
 }
 
-/* Sets *again if the run has shown a new need. */
-static int run(struct compile *compile, enum vk_precompiled use, bool *again)
+static bool is_link_time_option(const char *option)
 {
-    const struct vk_compilation *compilation = compile->compilation;
-    struct needs *needs = &compile->needs;
-    struct vk_hiding hiding = {compilation->macros, compilation->macro_count, needs->shown};
-    struct vk_view view = {.finder = compilation->definition->source.finder,
-                           .toolchain = compile->toolchain,
-                           .hiding = &hiding,
-                           .respell = compilation->respell,
-                           .trace = &compile->trace,
-                           .in_memory = needs->in_memory,
-                           .use = use,
-                           .header = header.fd};
-    struct vk_compilation supplied = *compilation;
-    struct vk_buf options = {0};
-    vk_supplies_options(needs->supplies, compilation->options, compilation->option_count, &options);
-    supplied.options = (const void *)options.data;
-    supplied.option_count = vk_list_count(&options);
-    vk_output_free(compile->output);
-    int status = options.failed ? vk_no_memory() : vk_nvrtc_run(&supplied, &view, compile->output);
-    bool failed = status == VALKERN_ERROR_SOURCE && compile->output->log.size;
-    *again = true;
-    if (hiding.changed && (failed || !status))
-        needs->shown = hiding.shown;
-    else if (failed && view.wants_in_memory && !needs->in_memory)
-        needs->in_memory = true;
-    else if (failed && vk_supplies_extend(&needs->supplies, compile->output->log.data))
-        *again = true;
-    else if (failed && vk_hiding_shows_tested(&hiding))
-        needs->shown.hide_tested = true; /* the toolkit uses the name for something else too */
-    else
-        *again = false;
-    vk_view_free(&view);
-    vk_buf_free(&options);
-    return status;
+    option += strspn(option, "-");
+    return !strcmp(option, "dlto") || !strcmp(option, "dlink-time-opt") ||
+           !strcmp(option, "gen-opt-lto");
 }
 
-/* A header in memory that bare NVRTC would not find could change the answer of __has_include, so a
- * source that asks gets those only if it fails without. */
-static int run_until_settled(struct compile *compile, enum vk_precompiled use)
+static int compile_and_link(struct vk_compilation *compilation, const struct vk_buf *options,
+                            const struct vk_toolchain *toolchain, struct vk_trace *trace,
+                            struct vk_output *output)
 {
-    const struct vk_compilation *compilation = compile->compilation;
-    const struct vk_source *source = &compilation->definition->source;
-    struct vk_hiding hiding = {compilation->macros, compilation->macro_count};
-    int status = VALKERN_OK;
-    for (int i = 0; i < source->count; i++)
-        vk_hiding_see_user(&hiding, source->files[i].text.data);
-    compile->needs = (struct needs){.shown = hiding.shown, .in_memory = !source->finder->tests};
-    for (bool again = true; again;)
-        status = run(compile, use, &again);
-    return status;
+    compilation->options = (const void *)options->data;
+    compilation->option_count = vk_list_count(options);
+    vk_output_free(output);
+    int status = options->failed ? vk_no_memory()
+                 : vk_options_want_nvcc(&compilation->definition->options)
+                     ? vk_nvcc_compile(compilation, toolchain, trace, output)
+                     : vk_nvrtc_compile(compilation, toolchain, trace, output);
+    return status ? status
+                  : vk_link(toolchain, vk_nvrtc_version() / 1000, compilation->arch, output);
 }
 
-static bool use_header(struct compile *compile)
-{
-    const struct vk_compilation *compilation = compile->compilation;
-    bool again;
-    compile->needs = header.needs;
-    return !vk_reads_replay(compilation->definition->source.finder, vk_buf_span(&header.reads),
-                            compile->toolchain->folders[0], &compile->trace) &&
-           !run(compile, VK_USE_HEADER, &again) && !again;
-}
-
-static int make_header(struct compile *compile)
-{
-    const struct vk_compilation *compilation = compile->compilation;
-    vk_close(&header.fd);
-    vk_buf_free(&header.reads);
-    header.prefix = 0;
-    header.fd = memfd_create("precompiled", MFD_CLOEXEC);
-    int status = run_until_settled(compile, header.fd < 0 ? VK_NO_HEADER : VK_MAKE_HEADER);
-    vk_reads_put(compilation->definition->source.finder, &compile->trace,
-                 compile->toolchain->folders[0], &header.reads);
-    if (!status && !header.reads.failed && header.fd >= 0 && vk_nvrtc_made_header()) {
-        header.prefix = compilation->prefix;
-        header.toolchain = compile->toolchain;
-        header.needs = compile->needs;
-    }
-    /* As when the header outgrows a limit on the size of files. */
-    return status && strstr(vk_buf_text(&compile->output->log), "atastrophic error")
-               ? run_until_settled(compile, VK_NO_HEADER)
-               : status;
-}
-
+/* A kernel is one source, so the most that optimizing at link time could give is the whole
+ * program's code. It is compiled as that, and as relocatable code only if that fails. */
 int vk_compile(const struct vk_compilation *compilation, const struct vk_toolchain *toolchain,
                struct vk_trace *trace, struct vk_output *output)
 {
-    struct compile compile = {.compilation = compilation, .toolchain = toolchain, .output = output};
-    bool precompile = compilation->prefix && vk_nvrtc_version() >= 12080;
-    int status = VALKERN_OK;
-    if (!precompile || header.prefix != compilation->prefix || header.toolchain != toolchain ||
-        !use_header(&compile)) {
-        vk_trace_free(&compile.trace);
-        status = precompile ? make_header(&compile) : run_until_settled(&compile, VK_NO_HEADER);
+    struct vk_compilation own = *compilation;
+    struct vk_buf options = {0};
+    bool link_time = false;
+    for (int i = 0; i < compilation->option_count; i++)
+        link_time |= is_link_time_option(compilation->options[i]);
+    for (int i = 0; i < compilation->option_count; i++) {
+        const char *option = compilation->options[i];
+        if (!is_link_time_option(option) && strcmp(option, VK_NVCC) != 0 &&
+            !(link_time && vk_option_relocates(option)))
+            vk_list_add(&options, option);
     }
-    vk_buf_add(&trace->lookups, compile.trace.lookups.data, compile.trace.lookups.size);
-    vk_buf_add(&trace->shadows, compile.trace.shadows.data, compile.trace.shadows.size);
-    trace->lookups.failed |= compile.trace.lookups.failed || compile.trace.shadows.failed;
-    vk_trace_free(&compile.trace);
+    int status = compile_and_link(&own, &options, toolchain, trace, output);
+    if (status == VALKERN_ERROR_SOURCE && link_time) {
+        vk_list_add(&options, "-rdc=true");
+        own.prefix = 0;
+        status = compile_and_link(&own, &options, toolchain, trace, output);
+    }
+    vk_buf_free(&options);
     return status;
 }

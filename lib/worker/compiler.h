@@ -16,6 +16,7 @@ struct vk_compilation {
                     struct vk_buf *out); /* optional: for each of the user's files */
     vk_arch arch;
     bool ptx_only; /* the cubin may be left out */
+    uint64_t memory; /* the most that a compiler in another process may take */
     /* If not 0, compiles with this same number differ only after the source's #include lines, and
      * can share a precompiled header. */
     uint64_t prefix;
@@ -25,8 +26,8 @@ struct vk_output {
     struct vk_buf log, symbol, cubin, ptx;
 };
 
-/* Adds what the compiler read to the trace. Fails with SOURCE and a log that says why, or with a
- * message and no log. */
+/* The cubin is ready to load. Adds what the compiler read to the trace. Fails with SOURCE and a log
+ * that says why, or with a message and no log. */
 int vk_compile(const struct vk_compilation *compilation, const struct vk_toolchain *toolchain,
                struct vk_trace *trace, struct vk_output *output);
 void vk_output_free(struct vk_output *output);

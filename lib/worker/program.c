@@ -5,6 +5,7 @@
 
 #include "source/embedded.h"
 #include "source/scan.h"
+#include "worker/mirror.h"
 #include "worker/view.h"
 
 void vk_draft_add_option(struct vk_draft *draft, const char *option)
@@ -20,8 +21,12 @@ void vk_draft_add_user_option(struct vk_draft *draft, const char *option)
         vk_add_directive(&draft->source, option);
         vk_buf_add(&draft->macros, &option, sizeof option);
     } else if (!strncmp(option, VK_PRE_INCLUDE, strlen(VK_PRE_INCLUDE))) {
-        vk_view_include_early(&draft->source, draft->definition->source.finder,
-                              draft->pre_includes++, option + strlen(VK_PRE_INCLUDE));
+        const struct vk_finder *finder = draft->definition->source.finder;
+        if (vk_options_want_nvcc(&draft->definition->options))
+            vk_mirror_include_early(&draft->source, finder, draft->pre_includes++);
+        else
+            vk_view_include_early(&draft->source, finder, draft->pre_includes++,
+                                  option + strlen(VK_PRE_INCLUDE));
     } else {
         vk_draft_add_option(draft, option);
     }
@@ -31,7 +36,10 @@ void vk_draft_add_user_option(struct vk_draft *draft, const char *option)
  * id. The empty function keeps cubins reproducible. */
 void vk_draft_include_source(struct vk_draft *draft)
 {
-    vk_view_include_main(&draft->source);
+    if (vk_options_want_nvcc(&draft->definition->options))
+        vk_mirror_include_main(&draft->source, draft->definition->source.finder);
+    else
+        vk_view_include_main(&draft->source);
     vk_buf_puts(&draft->source, "extern \"C\" __device__ void valkern_anchor() {}\n");
 }
 
