@@ -9,7 +9,7 @@ mkdir tmp && export TMPDIR=$scratch/tmp VALKERN_JOBS=1
 # warm TREE ARGUMENT...
 warm() {
     # shellcheck disable=SC2086
-    run valkern warm "$1/src/k.cu" "$1<{n}>" n=1 --arch sm_90 ${options[$1]} "${@:2}"
+    run valkern warm "$1/src/k.cu" "$1<{n}>" n=1 --arch sm_90 ${options_of[$1]} "${@:2}"
 }
 # value [PACK] TREE [n=N]
 value() {
@@ -80,7 +80,7 @@ ok 'and by name it is ambiguous' ended 1 'ambiguous' 'v.h differs'
 mkdir -p far/away && cp -a next early far/away
 for name in next early; do
     warm $name --cache none -o here.valpack -lineinfo
-    read -ra moved <<<"${options[$name]//$name\//$scratch/far/away/$name/}"
+    read -ra moved <<<"${options_of[$name]//$name\//$scratch/far/away/$name/}"
     (cd far && valkern warm "away/$name/src/k.cu" "$name<{n}>" n=1 --arch sm_90 "${moved[@]}" --cache none -o ../there.valpack -lineinfo >/dev/null)
     ok "$name: a pack is the same bytes from any folder, with -lineinfo too" cmp here.valpack there.valpack
 done

@@ -110,7 +110,7 @@ static bool is_macro(const char *option)
 static bool sorts_before(const char *a, const char *b)
 {
     if (!is_macro(a) || !is_macro(b))
-        return is_macro(a);
+        return is_macro(a) || (!is_macro(b) && !strcmp(a, VK_NVCC));
     size_t length_a = strcspn(a, "=("), length_b = strcspn(b, "=(");
     int order = strncmp(a + 2, b + 2, (length_a < length_b ? length_a : length_b) - 2);
     return order ? order < 0 : length_a < length_b;

@@ -11,7 +11,7 @@
 #define VK_NVCC "--compiler=nvcc"
 
 struct vk_options {
-    /* One spelling and order: -D and -U by name, then the others as they were given. */
+    /* One spelling and order: -D and -U by name, --compiler, then the others as they were given. */
     const char **list;
     int count;
     const char **folders; /* -I */

@@ -9,10 +9,10 @@ put() {
 }
 
 # tree NAME V LINES OPTION...: V is the right value. Any other files follow, by put.
-declare -A right options
+declare -A right options_of
 trees=()
 tree() {
-    trees+=("$1") right[$1]=$2 options[$1]=${*:4}
+    trees+=("$1") right[$1]=$2 options_of[$1]=${*:4}
     put "$1/src/k.cu" "$3\n#ifndef V\n#define V 1\n#endif\ntemplate <int N> __global__ void $1(int *out)\n{
     __shared__ int tile[N * V];\n    tile[threadIdx.x] = out[0];\n    __syncthreads();\n    out[1] = tile[out[2]];\n}"
 }
