@@ -77,7 +77,7 @@ if command -v ncu >/dev/null; then
     ok 'and under plain ncu' ended 0 '4 variant 4' 'compiles=1' 'stray'
     VALKERN_POLICY='wait' run ncu --import-source yes --section SourceCounters -o report "${program[@]}" 4
     mv tree gone
-    run ncu --import report.ncu-rep --page source --print-source cuda
+    run ncu --import report.ncu-rep --page source --print-source cuda,sass
     ok "ncu's source page shows the user's files" ended 0 'the store of put.h' 'the call of k.cu'
 else
     skip ncu 'it is not installed'

@@ -1,7 +1,7 @@
 /* Rewriting the folders and files in the headers of DWARF line tables, in place. */
 #include "kernel/lines.h"
 
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/os.h"
@@ -51,15 +51,18 @@ static void locate(const struct vk_source *source, const char *folder, const cha
                    struct vk_buf *out)
 {
     struct vk_buf name = {0};
-    char room[PATH_MAX];
+    char room[PATH_MAX], real[PATH_MAX];
     int up = take_root(&folder);
     for (int i = 0; i < up; i++)
         vk_buf_puts(&name, "../");
     vk_buf_printf(&name, "%s%s%s", folder, *folder ? "/" : "", file);
     const char *path =
         up < 0 ? vk_buf_text(&name) : vk_source_path(source, vk_buf_span(&name)).data;
-    vk_buf_puts(out,
-                path == vk_buf_text(&name) ? path : vk_finder_locate(source->finder, path, room));
+    if (path != vk_buf_text(&name)) {
+        path = vk_finder_locate(source->finder, path, room);
+        path = realpath(path, real) ? real : path;
+    }
+    vk_buf_puts(out, path);
     out->failed |= name.failed;
     vk_buf_free(&name);
 }

@@ -32,20 +32,22 @@ void vk_trace_free(struct vk_trace *trace)
     vk_buf_free(&trace->shadows);
 }
 
-static void add_in_order(struct vk_lookup *lookup, struct vk_buf *out)
+static void add_in_order(struct vk_lookup *lookup, bool homes, struct vk_buf *out)
 {
     if (!lookup || lookup->mark)
         return;
-    add_in_order(lookup->base, out);
+    add_in_order(lookup->base, homes, out);
+    if (homes && lookup->home != lookup)
+        add_in_order(lookup->home, homes, out);
     vk_list_add(out, lookup);
     lookup->mark = vk_list_count(out);
 }
 
-void vk_lookups_order(const struct vk_buf *lookups, struct vk_buf *out)
+void vk_lookups_order(const struct vk_buf *lookups, bool homes, struct vk_buf *out)
 {
     out->failed |= lookups->failed;
     for (int i = 0; i < vk_list_count(lookups); i++)
-        add_in_order(vk_list_at(lookups, i), out);
+        add_in_order(vk_list_at(lookups, i), homes, out);
 }
 
 void vk_finder_unmark(struct vk_finder *finder)
@@ -70,7 +72,7 @@ static unsigned number_of(const struct vk_finder *finder, struct vk_file *file, 
 static void put_lookups(struct vk_finder *finder, const struct vk_trace *trace, struct vk_buf *out)
 {
     struct vk_buf ordered = {0};
-    vk_lookups_order(&trace->lookups, &ordered);
+    vk_lookups_order(&trace->lookups, false, &ordered);
     for (int i = 0, met = 0; i < vk_list_count(&ordered); i++) {
         const struct vk_lookup *lookup = vk_list_at(&ordered, i);
         bool is_new;

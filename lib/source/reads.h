@@ -16,8 +16,9 @@ struct vk_trace {
 };
 
 void vk_trace_free(struct vk_trace *trace);
-/* Adds each look-up once to `out`, after its base, and leaves its place from 1 on as its mark. */
-void vk_lookups_order(const struct vk_buf *lookups, struct vk_buf *out);
+/* Adds each look-up once to `out`, after its base and, if asked, its home; and leaves its place
+ * from 1 on as its mark. */
+void vk_lookups_order(const struct vk_buf *lookups, bool homes, struct vk_buf *out);
 void vk_finder_unmark(struct vk_finder *finder);
 
 /* `toolkit` is the folder of the compiler's own headers, here and below. NULL says that any

@@ -121,12 +121,13 @@ static void put_headers(const struct writer *writer)
 
 static void put_lookup(const struct writer *writer, const struct vk_lookup *lookup)
 {
-    bool home_is_known = lookup->home->mark && lookup->home->mark < lookup->mark;
+
     put_record(writer->out, LOOKUP,
                (struct record){{lookup->way, lookup->base ? (uint64_t)lookup->base->mark : 0,
                                 lookup->file ? (uint64_t)lookup->file->mark : 0, lookup->guessed,
                                 (uint64_t)(lookup->folder + 1),
-                                home_is_known ? (uint64_t)lookup->home->mark : 0, lookup->toolkit},
+                                lookup->home == lookup ? 0 : (uint64_t)lookup->home->mark,
+                                lookup->toolkit},
                                {lookup->name, writer->live ? lookup->path : NULL}});
 }
 
@@ -143,7 +144,7 @@ void vk_snapshot_put(struct vk_finder *finder, const struct vk_trace *trace, boo
     }
     if (trace && !flat)
         vk_buf_add(&chosen, trace->lookups.data, trace->lookups.size);
-    vk_lookups_order(&chosen, &ordered);
+    vk_lookups_order(&chosen, true, &ordered);
     if (!flat)
         put_places(&writer);
     for (int i = 0; i < finder->guessed; i++)
