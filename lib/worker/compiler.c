@@ -34,8 +34,9 @@ static int compile_and_link(struct vk_compilation *compilation, const struct vk_
                  : vk_options_want_nvcc(&compilation->definition->options)
                      ? vk_nvcc_compile(compilation, toolchain, trace, output)
                      : vk_nvrtc_compile(compilation, toolchain, trace, output);
-    return status ? status
-                  : vk_link(toolchain, vk_nvrtc_version() / 1000, compilation->arch, output);
+    return status || compilation->ptx_only
+               ? status
+               : vk_link(toolchain, vk_nvrtc_version() / 1000, compilation->arch, output);
 }
 
 /* A kernel is one source, so the most that optimizing at link time could give is the whole

@@ -175,7 +175,7 @@ int vk_nvcc_compile(const struct vk_compilation *compilation, const struct vk_to
                                     run.toolkit, trace};
     if (!(status = vk_workshop_open(&run.workshop)) &&
         !(status = vk_mirror_make(&run.mirror, &run.folders)) && !(status = write_source(&run)) &&
-        !(status = list_reads(&run)) && !(status = make_ptx(&run)))
+        !(status = list_reads(&run)) && !(status = make_ptx(&run)) && !compilation->ptx_only)
         status = make_cubin(&run);
     vk_workshop_close(&run.workshop);
     vk_mirror_free(&run.mirror);
