@@ -30,7 +30,7 @@ static void submit(struct vk_work *work, struct slot *slot, struct vk_item item,
     struct vk_query query = vk_item_query(work, item);
     *slot = (struct slot){.item = item, .finished = semaphore, .job = {.finished = finished}};
     vk_job_describe(&slot->job, &query, &item.task->generics[item.arch]);
-    vk_queue_submit(&work->base->queue, &slot->job, true);
+    vk_queue_submit(&work->builder->queue, &slot->job, true);
 }
 
 /* Fails only where going on is pointless. */
@@ -43,18 +43,18 @@ static int collect(struct vk_work *work, struct slot *slot)
     if (*slot->store_error) {
         status = vk_fail(VALKERN_ERROR_FILE, "%s", slot->store_error);
     } else if (status && item.sizes && status != VALKERN_ERROR_ARGUMENT &&
-               vk_queue_toolchain(&work->base->queue)) {
+               vk_queue_toolchain(&work->builder->queue)) {
         if (status == VALKERN_ERROR_COMPILER)
             vk_set_error("%s: %s", vk_item_label(item).text, valkern_error());
         vk_work_fail(work);
         status = VALKERN_OK;
     } else if (!status && item.sizes) {
         ++*(job->compiled ? &work->compiled : &work->cached);
-        status = vk_advise(&work->base->log, &job->entry, work->block);
+        status = vk_advise(&work->builder->log, &job->entry, work->block);
     } else if (!status) {
         if (!item.arch && job->message && *job->message)
-            vk_log(&work->base->log, VALKERN_LOG_WARN, "compiling %s:\n%s", job->definition->name,
-                   job->message);
+            vk_log(&work->builder->log, VALKERN_LOG_WARN, "compiling %s:\n%s",
+                   job->definition->name, job->message);
         vk_entry_free(&item.task->generics[item.arch]);
         item.task->generics[item.arch] = job->entry;
         job->entry = (struct vk_entry){0};
@@ -75,8 +75,8 @@ static void await(sem_t *semaphore, int64_t timeout)
 static int run(struct vk_work *work, const struct vk_buf *list)
 {
     const struct vk_item *items = (const void *)list->data;
-    size_t count = list->size / sizeof *items, width = 2 * (size_t)work->base->queue.jobs, next = 0,
-           done = 0, busy = 0;
+    size_t count = list->size / sizeof *items, width = 2 * (size_t)work->builder->queue.jobs,
+           next = 0, done = 0, busy = 0;
     struct vk_progress progress = vk_progress_start(count && items->sizes ? count : 0);
     struct vk_buf error = {0};
     struct slot *slots = calloc(width, sizeof *slots);
@@ -85,7 +85,7 @@ static int run(struct vk_work *work, const struct vk_buf *list)
     sem_init(&semaphore, 0, 0);
     while (busy || (next < count && !status && !vk_interrupted)) {
         if (status || vk_interrupted)
-            vk_queue_clear(&work->base->queue);
+            vk_queue_clear(&work->builder->queue);
         for (struct slot *slot = slots; slot < slots + width; slot++) {
             if (slot->item.task && slot->job.state == VK_IDLE) {
                 slot->item.task = NULL;
@@ -125,7 +125,7 @@ static int note_if_missing(struct vk_work *work, struct vk_item item, void *list
     int status = vk_item_find(work, item, VALKERN_FROM_CACHE, &query,
                               item.sizes ? &variant : &item.task->generics[item.arch]);
     if (!status && variant.bytes.size)
-        status = vk_advise(&work->base->log, &variant, work->block);
+        status = vk_advise(&work->builder->log, &variant, work->block);
     vk_entry_free(&variant);
     if (status != VK_ABSENT)
         return status;
@@ -167,14 +167,14 @@ static int make_latest(struct vk_work *work, const struct vk_definition *definit
 {
     struct revisions revisions = {.definition = definition};
     struct vk_cache_file file;
-    struct vk_commit commit = {.max_size = work->base->settings.max_size,
-                               .keep_since = work->base->queue.keep_since};
-    int status = vk_store_each(&work->base->store, VALKERN_FROM_CACHE,
+    struct vk_commit commit = {.max_size = work->builder->settings.max_size,
+                               .keep_since = work->builder->queue.keep_since};
+    int status = vk_store_each(&work->builder->store, VALKERN_FROM_CACHE,
                                &(struct vk_key){.kind = VK_KERNEL_ENTRY}, VK_KEY_KIND,
                                note_revision, &revisions);
     if (status || revisions.own > revisions.other || !vk_definition_has_text(definition))
         return status;
-    if (!(status = vk_cache_file_open(&file, vk_store_folder(&work->base->store), true)))
+    if (!(status = vk_cache_file_open(&file, vk_store_folder(&work->builder->store), true)))
         status = vk_cache_commit(&file, definition, NULL, &commit);
     vk_cache_file_close(&file);
     work->rewrote |= commit.rewrote;
@@ -183,7 +183,7 @@ static int make_latest(struct vk_work *work, const struct vk_definition *definit
 
 int vk_work_build(struct vk_work *work)
 {
-    work->base->queue.keep_since = vk_wall_time();
+    work->builder->queue.keep_since = vk_wall_time();
     int status = fill(work, true);
     for (struct vk_task *task = work->tasks; task && !status && !vk_interrupted; task = task->next)
         status = vk_task_make_rows(work, task);

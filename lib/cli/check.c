@@ -15,7 +15,7 @@ static void report(struct vk_work *work, struct vk_item item, const struct vk_qu
                    struct check *check)
 {
     struct vk_buf why = {0}, names = {0};
-    if (!vk_explain_miss(&work->base->store, VALKERN_FROM_PACK, query, &why))
+    if (!vk_explain_miss(&work->builder->store, VALKERN_FROM_PACK, query, &why))
         vk_buf_puts(&why, "the pack has no such kernel, or its entry is damaged");
     if (check->json) {
         for (int i = 0; i < query->constants.count; i++)
@@ -54,10 +54,10 @@ static int find_shape(struct vk_work *work, struct vk_item item, void *unused)
 {
     struct vk_query query = vk_item_query(work, item);
     struct vk_entry *generic = &item.task->generics[item.arch];
-    int status = vk_store_find(&work->base->store, VALKERN_FROM_PACK, &query, generic);
+    int status = vk_store_find(&work->builder->store, VALKERN_FROM_PACK, &query, generic);
     query.match = VK_ANY_ARCH;
     if (status == VK_ABSENT)
-        status = vk_store_find(&work->base->store, VALKERN_FROM_PACK, &query, generic);
+        status = vk_store_find(&work->builder->store, VALKERN_FROM_PACK, &query, generic);
     (void)unused;
     return status == VK_ABSENT ? VALKERN_OK : status;
 }
@@ -65,7 +65,7 @@ static int find_shape(struct vk_work *work, struct vk_item item, void *unused)
 int vk_work_check(struct vk_work *work, const char *pack, bool json)
 {
     struct check check = {.json = json};
-    int status = vk_cli_use_pack(work->base, pack);
+    int status = vk_cli_use_pack(work->builder, pack);
     if (!status)
         status = vk_work_each(work, true, find_shape, NULL);
     for (struct vk_task *task = work->tasks; task && !status; task = task->next)

@@ -151,7 +151,7 @@ static int read_text(struct reader *reader, const char *path, char *text)
     for (char *end; !status && (end = strchr(text, '\n')); text = end + 1, number++) {
         *end = 0;
         if ((status = read_line(reader, text)) == VK_DAMAGED) {
-            vk_warn(&reader->work->base->log, path, "line",
+            vk_warn(&reader->work->builder->log, path, "line",
                     "%s:%u: the line is cut short or damaged, and is passed over", path, number);
             status = VALKERN_OK;
         }
@@ -237,7 +237,7 @@ static int load_stored(struct reader *reader, const char *hex, struct vk_definit
             (unsigned char)strtol((char[]){hex[2 * i], hex[2 * i + 1], 0}, NULL, 16);
     for (int origin = VALKERN_FROM_CACHE; origin >= VALKERN_FROM_PACK; origin--) {
         vk_definition_free(definition);
-        if (!vk_store_find_definition(&reader->work->base->store, origin, &wanted, definition))
+        if (!vk_store_find_definition(&reader->work->builder->store, origin, &wanted, definition))
             return VALKERN_OK;
     }
     return VK_ABSENT;
@@ -330,7 +330,7 @@ static int add_kernel(struct reader *reader, struct kernel *kernel)
     }
     /* Its description may be the end of a record that was cut short. */
     if (status && status != VALKERN_ERROR_MEMORY && !kernel->launches.size) {
-        vk_warn(&reader->work->base->log, kernel->hash, "unlaunched",
+        vk_warn(&reader->work->builder->log, kernel->hash, "unlaunched",
                 "%s was created and never launched, and is left out: %s", kernel->spec.name,
                 valkern_error());
         return VALKERN_OK;

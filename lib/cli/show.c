@@ -86,10 +86,10 @@ static int consider(void *context, struct vk_entry *entry)
     return VALKERN_OK;
 }
 
-static int find(struct vk_builder *base, struct search *search, int last_origin)
+static int find(struct vk_builder *builder, struct search *search, int last_origin)
 {
     for (int origin = VALKERN_FROM_PACK; origin <= last_origin; origin++) {
-        int status = vk_store_each(&base->store, origin, NULL, 0, consider, search);
+        int status = vk_store_each(&builder->store, origin, NULL, 0, consider, search);
         if (status)
             return status;
         if (!search->matches)
@@ -97,7 +97,7 @@ static int find(struct vk_builder *base, struct search *search, int last_origin)
         if (search->wanted.identity.size)
             return VALKERN_OK;
         status = vk_store_find_definition(
-            &base->store, origin,
+            &builder->store, origin,
             &(struct vk_definition){.hash = vk_hash128(search->best.identity)}, &search->kernel);
         return status == VK_ABSENT ? vk_entry_definition(&search->best, &search->kernel) : status;
     }
@@ -106,7 +106,7 @@ static int find(struct vk_builder *base, struct search *search, int last_origin)
     const char *field = NULL;
     for (int origin = VALKERN_FROM_PACK;
          origin <= last_origin && search->wanted.identity.size && !field; origin++)
-        field = vk_explain_miss(&base->store, origin, &query, &why);
+        field = vk_explain_miss(&builder->store, origin, &query, &why);
     if (field && !strcmp(field, "source"))
         vk_set_error("that build is not stored: %s", vk_buf_text(&why));
     else
@@ -233,7 +233,7 @@ static bool is_pack(const char *path)
     return meta.magic == VK_LMDB_MAGIC;
 }
 
-static int run(struct vk_builder *base, const struct vk_args *args)
+static int run(struct vk_builder *builder, const struct vk_args *args)
 {
     const char *const *words = args->words, *arch = vk_flag(args, "--arch");
     const char *file =
@@ -244,7 +244,7 @@ static int run(struct vk_builder *base, const struct vk_args *args)
                             .sizes = words + 1,
                             .arch = arch ? vk_arch_parse(arch) : 0,
                             .local_arch = arch ? 0 : vk_likely_arch(),
-                            .wanted.check_bounds = base->settings.check_bounds};
+                            .wanted.check_bounds = builder->settings.check_bounds};
     if (arch && !search.arch)
         return vk_usage("'%s' is not an architecture such as sm_90", arch);
     for (const char *const *size = search.sizes; *size; size++) {
@@ -253,17 +253,18 @@ static int run(struct vk_builder *base, const struct vk_args *args)
             return vk_usage("'%s' is not NAME=NUMBER", *size);
     }
     bool pack = file && is_pack(file);
-    int status = pack ? vk_cli_use_pack(base, file) : VALKERN_OK;
+    int status = pack ? vk_cli_use_pack(builder, file) : VALKERN_OK;
     if (!status)
         status =
             file && !pack
                 ? vk_definition_load(
                       &search.wanted,
                       &(valkern_spec){.path = file, .name = search.name, .options = args->options},
-                      VK_EITHER, base->settings.check_bounds)
+                      VK_EITHER, builder->settings.check_bounds)
                 : vk_options_parse(&search.wanted.arena, args->options, &search.wanted.options);
-    if (!status && !(status = find(base, &search, pack ? VALKERN_FROM_PACK : VALKERN_FROM_CACHE)))
-        status = present(base, &search, args);
+    if (!status &&
+        !(status = find(builder, &search, pack ? VALKERN_FROM_PACK : VALKERN_FROM_CACHE)))
+        status = present(builder, &search, args);
     vk_definition_free(&search.wanted);
     vk_definition_free(&search.kernel);
     vk_entry_free(&search.best);

@@ -15,7 +15,7 @@
 
 static int load_named(struct vk_work *work, const struct vk_args *args, struct vk_recipe *recipe)
 {
-    bool check_bounds = work->base->settings.check_bounds;
+    bool check_bounds = work->builder->settings.check_bounds;
     bool by_name = args->word_count == 1 || (args->word_count > 1 && strchr(args->words[1], '=') &&
                                              !strpbrk(args->words[1], "<{"));
     if (!args->word_count)
@@ -74,7 +74,8 @@ static int load_work(struct vk_work *work, const struct vk_args *args, struct vk
         status = load_named(work, args, recipe);
     for (; folders && *folders && !status; folders++)
         status = vk_work_read_records(work, *folders, args->words, args->options);
-    return status ? status : vk_archs_choose(&work->archs, vk_flag_all(args, "--arch"), work->base);
+    return status ? status
+                  : vk_archs_choose(&work->archs, vk_flag_all(args, "--arch"), work->builder);
 }
 
 static int compare_keys(const void *a, const void *b)
@@ -136,11 +137,11 @@ static int write_pack(struct vk_work *work, const char *path, bool no_source)
     struct vk_pack_plan plan = {.path = path,
                                 .wanted = is_listed,
                                 .context = &keys,
-                                .toolchain = vk_queue_toolchain(&work->base->queue),
+                                .toolchain = vk_queue_toolchain(&work->builder->queue),
                                 .no_source = no_source,
                                 .stop = &vk_interrupted,
                                 .least_variants = work->compiled + work->cached};
-    int status = vk_cli_open(work->base, NULL, &file);
+    int status = vk_cli_open(work->builder, NULL, &file);
     plan.inputs = file.found;
     plan.input_count = file.found_count;
     for (struct vk_task *task = work->tasks; task && !status; task = task->next)
@@ -174,7 +175,7 @@ static int check_fallback(struct vk_work *work, struct vk_item item, void *unuse
     const struct vk_entry *fallback = &item.task->next->generics[item.arch];
     struct vk_query query = vk_item_query(work, item);
     struct vk_entry variant = {0};
-    int status = vk_store_find(&work->base->store, VALKERN_FROM_CACHE, &query, &variant);
+    int status = vk_store_find(&work->builder->store, VALKERN_FROM_CACHE, &query, &variant);
     if (!status && vk_fallback_compare(fallback, &variant, query.constants.count) &&
         vk_fallback_compare(fallback, &variant, 0))
         status = VALKERN_ERROR_SOURCE;
@@ -189,7 +190,7 @@ static int build_and_write(struct vk_work *work, const struct vk_args *args)
     const char *pack = with_shard(work, vk_flag(args, "--output"), pack_path);
     const char *depfile = with_shard(work, vk_flag(args, "--depfile"), dep_path);
     bool json = vk_flag(args, "--json");
-    struct vk_builder *base = work->base;
+    struct vk_builder *builder = work->builder;
     int64_t start = vk_now();
     int status = VALKERN_OK;
     snprintf(index, sizeof index, "%zu", work->shard);
@@ -198,15 +199,15 @@ static int build_and_write(struct vk_work *work, const struct vk_args *args)
     if (pack && work->shards > 1 && !strcmp(vk_flag(args, "--shard"), "auto") &&
         !strstr(pack, index))
         vk_say("every shard may be writing %s; put {shard} in its name", pack);
-    if (!vk_store_folder(&base->store) && !pack)
+    if (!vk_store_folder(&builder->store) && !pack)
         return vk_exit(vk_fail(
-            vk_is_none(base->settings.cache) ? VALKERN_ERROR_ARGUMENT : VALKERN_ERROR_FILE,
+            vk_is_none(builder->settings.cache) ? VALKERN_ERROR_ARGUMENT : VALKERN_ERROR_FILE,
             "there is no cache to warm; give a folder with --cache, or write a pack with -o"));
-    if (!vk_store_folder(&base->store) && !(status = vk_scratch_make(scratch))) {
-        vk_store_close(&base->store);
-        base->settings.cache = scratch;
-        base->settings.max_size = UINT64_C(1) << 50;
-        status = vk_store_open(&base->store, &base->settings, &base->log);
+    if (!vk_store_folder(&builder->store) && !(status = vk_scratch_make(scratch))) {
+        vk_store_close(&builder->store);
+        builder->settings.cache = scratch;
+        builder->settings.max_size = UINT64_C(1) << 50;
+        status = vk_store_open(&builder->store, &builder->settings, &builder->log);
     }
     vk_catch_interrupts();
     if (!status)
@@ -234,9 +235,9 @@ static int build_and_write(struct vk_work *work, const struct vk_args *args)
     return code || work->failed || vk_interrupted ? VK_EXIT_FAILED : 0;
 }
 
-static int run(struct vk_builder *base, const struct vk_args *args)
+static int run(struct vk_builder *builder, const struct vk_args *args)
 {
-    struct vk_work work = {.base = base, .block = vk_flag(args, "--block")};
+    struct vk_work work = {.builder = builder, .block = vk_flag(args, "--block")};
     struct vk_buf table = {0};
     struct vk_recipe recipe = {
         .conditions = vk_flag_all(args, "--where"), .bad_row = vk_work_fail, .context = &work};

@@ -124,7 +124,7 @@ int vk_task_make_rows(struct vk_work *work, struct vk_task *task)
     for (int i = 0; i < work->archs.count && !status; i++) {
         struct vk_interface *interface = &task->interfaces[i];
         struct vk_outline outline = vk_outline_of(&task->generics[i]);
-        vk_warn_of_notes(work->base, &task->generics[i]);
+        vk_warn_of_notes(work->builder, &task->generics[i]);
         bool told = task->definition.form == VK_UNMODIFIED ||
                     (task->definition.form == VK_DIALECT && task->generics[i].bytes.size);
         if (told && !(status = vk_interface_read(interface, &task->definition, NULL, &outline))) {
@@ -140,7 +140,7 @@ int vk_task_make_rows(struct vk_work *work, struct vk_task *task)
         status =
             vk_rows_make(&task->rows, task->recipe, task->definition.name, task->size_names, count);
         if (!status && !task->rows.count && !work->failed)
-            vk_warn(&work->base->log, task->definition.name, "no rows",
+            vk_warn(&work->builder->log, task->definition.name, "no rows",
                     "no set of sizes is left for %s: is the table empty, or --where never true?",
                     task->definition.name);
         return status;
@@ -192,7 +192,7 @@ static int check_sizes(const struct vk_work *work, struct vk_item item)
 int vk_item_find(struct vk_work *work, struct vk_item item, int origin,
                  const struct vk_query *query, struct vk_entry *entry)
 {
-    int status = vk_builder_find(work->base, origin, query, false, entry);
+    int status = vk_builder_find(work->builder, origin, query, false, entry);
     work->cached += !status && item.sizes;
     if (status != VK_ABSENT || !item.sizes || !check_sizes(work, item))
         return status;

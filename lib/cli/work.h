@@ -32,7 +32,7 @@ struct vk_item {
 };
 
 struct vk_work {
-    struct vk_builder *base;
+    struct vk_builder *builder;
     struct vk_task *tasks;
     struct vk_archs archs;
     /* `shard` names the output. The work is cut into `shards` shares, and this process does every

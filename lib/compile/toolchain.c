@@ -16,6 +16,7 @@
 #include "base/os.h"
 #include "base/settings.h"
 #include "source/embedded.h"
+#include "source/finder.h"
 
 /* Raise this when the worker would compile the same headers and sources differently. */
 enum { WORKER_REVISION = 2 };
@@ -117,7 +118,7 @@ void vk_toolchain_list(const struct vk_toolchain *toolchain, const char *setting
 static int add_build(const char *path, struct vk_buf *out)
 {
     Elf64_Ehdr elf = {0};
-    Elf64_Phdr segment;
+    Elf64_Phdr segments[64];
     struct stat info;
     int fd = vk_open(AT_FDCWD, path, O_RDONLY, 0);
     if (fd < 0 || fstat(fd, &info) != 0) {
@@ -127,9 +128,11 @@ static int add_build(const char *path, struct vk_buf *out)
     }
     bool good = !vk_read_at(fd, &elf, sizeof elf, 0) && !memcmp(elf.e_ident, ELFMAG, SELFMAG);
     vk_buf_add(out, &info.st_size, sizeof info.st_size);
-    for (unsigned i = 0; good && i < elf.e_phnum && i < 64; i++) {
-        good = !vk_read_at(fd, &segment, sizeof segment, elf.e_phoff + i * sizeof segment);
-        void *room = good && segment.p_type == PT_NOTE && segment.p_filesz < 4096
+    size_t count = elf.e_phnum < VK_COUNT(segments) ? elf.e_phnum : VK_COUNT(segments);
+    good = good && !vk_read_at(fd, segments, count * sizeof *segments, elf.e_phoff);
+    for (size_t i = 0; good && i < count; i++) {
+        Elf64_Phdr segment = segments[i];
+        void *room = segment.p_type == PT_NOTE && segment.p_filesz < 4096
                          ? vk_buf_extend(out, segment.p_filesz)
                          : NULL;
         if (room)
@@ -179,28 +182,34 @@ bool vk_toolkit_file(const struct vk_toolchain *toolchain, const char *name, cha
     return false;
 }
 
+/* Works ".." out of the path's text, which costs no call of the system. A link on the way may make
+ * that wrong. */
+static bool take_folder(struct vk_toolchain *toolchain, const char *start, const char *rest)
+{
+    char *folder = toolchain->folders[toolchain->folder_count], tidy[PATH_MAX], path[PATH_MAX];
+    if (!exists(path, "%s%s", start, rest))
+        return false;
+    vk_join_names(tidy, "", path);
+    if (*path != '/' || !exists(folder, "/%s", tidy))
+        return realpath(path, folder) != NULL;
+    return true;
+}
+
 static void find_headers(struct vk_toolchain *toolchain)
 {
     /* CCCL has its own folder from CUDA 13 on. The others are those of CUDA 12's wheels. */
-    static const char *const more[] = {"cccl", "../../cuda_cccl/include", "../../cuda_nvcc/include",
-                                       "../../curand/include"};
+    static const char *const more[] = {"", "cccl", "../../cuda_cccl/include",
+                                       "../../cuda_nvcc/include", "../../curand/include"};
     char path[PATH_MAX];
-
-    *toolchain->folders[0] = 0;
     toolchain->folder_count = 0;
-    if (!vk_toolkit_file(toolchain, "include/cuda_fp16.h", path))
-        return;
-    path[vk_folder_length(path) - 1] = 0;
-    if (!realpath(path, toolchain->folders[0])) {
-        *toolchain->folders[0] = 0;
-        return;
+    if (vk_toolkit_file(toolchain, "include/cuda_fp16.h", path)) {
+        path[vk_folder_length(path)] = 0;
+        for (size_t i = 0; i < VK_COUNT(more) && toolchain->folder_count < VK_MAX_TOOLKIT_FOLDERS;
+             i++)
+            toolchain->folder_count += take_folder(toolchain, path, more[i]);
     }
-
-    int count = 1;
-    for (size_t i = 0; i < VK_COUNT(more) && count < VK_MAX_TOOLKIT_FOLDERS; i++)
-        count += exists(path, "%s/%s", toolchain->folders[0], more[i]) &&
-                 realpath(path, toolchain->folders[count]);
-    toolchain->folder_count = count;
+    if (!toolchain->folder_count)
+        *toolchain->folders[0] = 0;
 }
 
 /* The headers can be upgraded apart from NVRTC, and are too many to hash. Each of these has its
@@ -250,9 +259,7 @@ int vk_toolchain_find(struct vk_toolchain *toolchain, const char *setting, int d
     int status = add_build(toolchain->nvrtc, &fields);
     find_headers(toolchain);
     status = status ? status : add_headers(toolchain, &fields);
-    vk_buf_printf(&fields, "%d", WORKER_REVISION);
-    for (const struct vk_embedded *header = vk_embedded_headers; header->name; header++)
-        vk_buf_add(&fields, &(uint64_t){vk_hash64(header->text)}, sizeof(uint64_t));
+    vk_buf_printf(&fields, "%d %s", WORKER_REVISION, vk_embedded_headers_sum);
     if (!status && !(status = vk_buf_status(&fields)))
         toolchain->id = (unsigned)vk_hash64(vk_buf_span(&fields)) | 1;
     vk_buf_free(&fields);

@@ -22,3 +22,8 @@ for file; do
     echo "{\"$name\", {(const char *)${symbol}_$index, sizeof ${symbol}_$index - 1}},"
 done
 echo '{0}};'
+sum=$(for file; do
+    echo "$file"
+    case $file in +*) ;; *) cat "$file" ;; esac
+done | cksum)
+echo "const char ${symbol}_sum[] = \"$sum\";"

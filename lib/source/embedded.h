@@ -11,6 +11,8 @@ struct vk_embedded {
 
 /* The dialect, and the C headers that NVRTC lacks, under the names by which they are included. */
 extern const struct vk_embedded vk_embedded_headers[];
+/* A checksum of their names and texts. */
+extern const char vk_embedded_headers_sum[];
 /* The built-in kernels. */
 extern const struct vk_embedded vk_embedded_kernels[];
 

@@ -164,19 +164,19 @@ static void cubins(struct vk_span input)
 
 static void records(struct vk_span input)
 {
-    struct vk_builder base;
-    struct vk_work work = {.base = &base, .shards = 1};
+    struct vk_builder builder;
+    struct vk_work work = {.builder = &builder, .shards = 1};
     if (names_a_device(input))
         return;
     save("fuzz" VK_RECORD_SUFFIX, input);
-    if (vk_builder_open(&base, NULL, LIST("cache=none", "nvrtc=none", "log=none"), true))
+    if (vk_builder_open(&builder, NULL, LIST("cache=none", "nvrtc=none", "log=none"), true))
         abort();
     if (!vk_work_read_records(&work, ".", (const char *[]){NULL}, (const char *[]){NULL}))
         for (struct vk_task *task = work.tasks; task; task = task->next)
             if (task->definition.form == VK_UNMODIFIED)
                 vk_task_make_rows(&work, task);
     vk_work_free(&work);
-    vk_builder_close(&base);
+    vk_builder_close(&builder);
 }
 
 static void protocol(struct vk_span input)
