@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <gnu/lib-names.h>
 #include <link.h>
 #include <poll.h>
 #include <signal.h>
@@ -110,6 +111,19 @@ static void pick_environment(char **kept, size_t room)
     kept[count] = NULL;
 }
 
+/* compute-sanitizer and ncu preload a posix_spawn() that puts them into every child. The worker has
+ * nothing for them to watch, and does not survive it. */
+static __typeof__(posix_spawn) *own_spawn(void)
+{
+    __typeof__(posix_spawn) *own = NULL;
+    void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
+    if (libc) {
+        *(void **)&own = dlsym(libc, "posix_spawn");
+        dlclose(libc);
+    }
+    return own ? own : posix_spawn;
+}
+
 /* Returns an errno value. The new process group keeps the terminal's Ctrl-C away. */
 static int spawn(const char *worker, const char *nvrtc, int socket, pid_t *child)
 {
@@ -131,7 +145,7 @@ static int spawn(const char *worker, const char *nvrtc, int socket, pid_t *child
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO && !error; fd++)
         error = posix_spawn_file_actions_addopen(&files, fd, "/dev/null", O_WRONLY, 0);
     if (!error)
-        error = posix_spawn(child, worker, &files, &attributes, arguments, environment);
+        error = own_spawn()(child, worker, &files, &attributes, arguments, environment);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
     return error;
