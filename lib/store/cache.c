@@ -123,7 +123,7 @@ static int list_entries(struct vk_db *db, struct change *change)
     int status = VALKERN_OK;
     change->count = 0;
     change->need = vk_cache_spare();
-    if (build && build->kind == VK_VARIANT_ENTRY) {
+    if (due && build && build->kind == VK_VARIANT_ENTRY) {
         struct vk_key key;
         status = change->definition ? vk_key_of_kernel(change->definition, change->reads, &key)
                                     : vk_entry_key(change->kernel, &key);

@@ -123,6 +123,14 @@ bool vk_is_shortage(int error)
     return error == EMFILE || error == ENFILE || error == ENOMEM || error == EAGAIN;
 }
 
+static int cannot_open(const char *path, int error, bool create)
+{
+    vk_set_error("cannot open %s: %s", path, vk_strerror(error));
+    return error == ENOENT && !create ? VK_ABSENT
+           : vk_is_shortage(error)    ? VK_BUSY
+                                      : VALKERN_ERROR_FILE;
+}
+
 /* All later calls go through the descriptor, so swapping the folder after the check gains nothing.
  */
 int vk_folder_open(const char *path, bool create, int *fd)
@@ -135,12 +143,8 @@ int vk_folder_open(const char *path, bool create, int *fd)
                    ? status
                    : vk_fail(VALKERN_ERROR_FILE, "cannot create %s: %s", path, vk_strerror(error));
     *fd = vk_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY, 0);
-    error = *fd < 0 || fstat(*fd, &info) != 0 ? errno : 0;
-    if (error)
-        status = vk_fail(error == ENOENT && !create ? VK_ABSENT
-                         : vk_is_shortage(error)    ? VK_BUSY
-                                                    : VALKERN_ERROR_FILE,
-                         "cannot open %s: %s", path, vk_strerror(error));
+    if (*fd < 0 || fstat(*fd, &info) != 0)
+        status = cannot_open(path, errno, create);
     else
         status = vk_check_owner(&info, path);
     if (status)
