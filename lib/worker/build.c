@@ -108,7 +108,6 @@ int vk_attempt_compile(struct vk_attempt *attempt)
     struct vk_resources *resources = &attempt->draft.resources;
     vk_arch arch = attempt->program.arch = attempt->request->choice.arch;
     attempt->program.prefix *= 2 * (uint64_t)arch + 1;
-    attempt->program.memory = attempt->request->memory;
     resources->static_bytes = 0;
     vk_buf_truncate(&attempt->params, 0);
     int status = vk_compile(&attempt->program, attempt->request->choice.toolchain, &attempt->trace,

@@ -15,8 +15,7 @@ struct vk_compilation {
     void (*respell)(const char *text,
                     struct vk_buf *out); /* optional: for each of the user's files */
     vk_arch arch;
-    bool ptx_only;   /* the cubin may be left out */
-    uint64_t memory; /* the most that a compiler in another process may take */
+    bool ptx_only; /* the cubin may be left out */
     /* If not 0, compiles with this same number differ only after the source's #include lines, and
      * can share a precompiled header. */
     uint64_t prefix;

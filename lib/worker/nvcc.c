@@ -56,7 +56,7 @@ static int run_nvcc(struct run *run, const char *const *words, bool keep_log)
     vk_buf_add(&all, compilation->options, (size_t)compilation->option_count * sizeof(char *));
     for (; *words; words++)
         vk_list_add(&all, *words);
-    int status = vk_workshop_run(&run->workshop, &all, compilation->memory, &log);
+    int status = vk_workshop_run(&run->workshop, &all, &log);
     const char *fatal = strstr(vk_buf_text(&log), "nvcc fatal");
     if (status == VALKERN_ERROR_SOURCE && (fatal || !log.size))
         status = vk_fail(fatal && strstr(fatal, "option") && !strstr(fatal, "architecture")

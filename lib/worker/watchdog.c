@@ -104,6 +104,14 @@ void vk_watchdog_time(bool on)
     pthread_mutex_unlock(&dog.lock);
 }
 
+uint64_t vk_watchdog_memory(void)
+{
+    pthread_mutex_lock(&dog.lock);
+    uint64_t memory = dog.memory;
+    pthread_mutex_unlock(&dog.lock);
+    return memory;
+}
+
 void vk_watchdog_reply(const struct vk_reply *reply)
 {
     pthread_mutex_lock(&dog.lock);

@@ -11,6 +11,8 @@ bool vk_watchdog_start(int socket);
 void vk_watchdog_begin(const struct vk_request *request);
 /* Starts or stops the compile's clock. */
 void vk_watchdog_time(bool on);
+/* The limit in bytes, which also holds for a compiler in another process. */
+uint64_t vk_watchdog_memory(void);
 void vk_watchdog_reply(const struct vk_reply *reply);
 
 #endif

@@ -18,7 +18,7 @@
 #include "base/limits.h"
 #include "base/os.h"
 #include "base/text.h"
-#include "source/finder.h"
+#include "worker/watchdog.h"
 
 #define KEEPER                                                                                \
     "trap '' TERM; read -r line; kill -TERM 0; for try in 1 2 3; do rm -rf \"$0\" && break; " \
@@ -149,8 +149,9 @@ static uint64_t resident_bytes(pid_t group)
     return pages * (uint64_t)sysconf(_SC_PAGESIZE);
 }
 
-static int await(const struct vk_workshop *workshop, pid_t child, uint64_t memory, int *outcome)
+static int await(const struct vk_workshop *workshop, pid_t child, int *outcome)
 {
+    uint64_t memory = vk_watchdog_memory();
     for (unsigned tick = 1; waitpid(child, outcome, WNOHANG) == 0; tick++) {
         if (tick % 20 == 0 && resident_bytes(workshop->keeper) > memory) {
             kill(child, SIGKILL);
@@ -164,7 +165,7 @@ static int await(const struct vk_workshop *workshop, pid_t child, uint64_t memor
     return VALKERN_OK;
 }
 
-int vk_workshop_run(const struct vk_workshop *workshop, const struct vk_buf *words, uint64_t memory,
+int vk_workshop_run(const struct vk_workshop *workshop, const struct vk_buf *words,
                     struct vk_buf *log)
 {
     struct vk_buf arguments = {0};
@@ -181,7 +182,7 @@ int vk_workshop_run(const struct vk_workshop *workshop, const struct vk_buf *wor
     vk_buf_free(&arguments);
     int status = error
                      ? vk_fail(VALKERN_ERROR_COMPILER, "cannot start nvcc: %s", vk_strerror(error))
-                     : await(workshop, child, memory, &outcome);
+                     : await(workshop, child, &outcome);
     if (status || (status = vk_workshop_read(workshop, "log", log)) || !outcome)
         return status;
     if (WIFSIGNALED(outcome))

@@ -4,7 +4,6 @@
 #define VK_WORKER_WORKSHOP_H
 
 #include <limits.h>
-#include <stdint.h>
 #include <sys/types.h>
 
 #include "base/buf.h"
@@ -25,9 +24,9 @@ int vk_workshop_write(const struct vk_workshop *workshop, const char *name, stru
 int vk_workshop_read(const struct vk_workshop *workshop, const char *name, struct vk_buf *out);
 
 /* Runs a program there, and adds what it prints to `log`. Fails with SOURCE and no message if it
- * exits with an error, and with COMPILER if it cannot run, is killed or takes more than `memory`
- * bytes. */
-int vk_workshop_run(const struct vk_workshop *workshop, const struct vk_buf *words, uint64_t memory,
+ * exits with an error, and with COMPILER if it cannot run, is killed or takes more than
+ * worker_memory. */
+int vk_workshop_run(const struct vk_workshop *workshop, const struct vk_buf *words,
                     struct vk_buf *log);
 
 #endif
