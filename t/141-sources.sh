@@ -94,6 +94,11 @@ put changed/src/t.h '#undef U\n#define U double'
 gives 'but one that the source redefines keeps its new value' changed 8 1
 tree no_dev 1 '#if __has_include(<null>) || __has_include("zero") || __has_include(<tmp>)\n#define V 2\n#endif'
 gives "the worker's own folder holds no headers" no_dev 1 1
+tree asks 3 '#include <iostream>\n#if __has_include(<tuple>)\n#include <tuple>\n#define V std::tuple_size<std::tuple<int>>::value\n#else\n#define V 3\n#endif'
+gives 'a source that asks for a host-only header gets the answer of bare NVRTC' asks 3 1
+tree sized 5 '#define QUOTE_(...) #__VA_ARGS__\n#define QUOTE(x) QUOTE_(x)\n#include QUOTE(ORDER.h)' '-DORDER=order{n}'
+put sized/src/order1.h '#define V 5'
+gives "a header's name may depend on a size" sized 5 1
 tree system 4 '#include <stdint.h>\n#define V int(sizeof(int32_t))' -I/usr/include
 gives "the C library's folder does not displace the stand-ins" system 4 1
 

@@ -1,17 +1,20 @@
 /* The runs of NVRTC that one compile may take, and the precompiled header that spares the next. */
 #include "worker/passes.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "base/os.h"
+#include "source/embedded.h"
+#include "source/format1.h"
 #include "worker/nvrtc.h"
 #include "worker/supply.h"
 
 /* What earlier runs have shown a source to need. */
 struct needs {
     struct vk_shown shown;
-    bool in_memory;
+    bool in_memory, withheld[VK_MOST_STAND_INS];
     vk_supplies supplies;
 };
 
@@ -34,6 +37,23 @@ static struct {
     struct vk_buf reads;
 } header = {.fd = -1};
 
+/* The one that the log misses, or else all. */
+static void offer_stand_ins(struct needs *needs, const char *log)
+{
+    static const char mark[] = "cannot open source file \"";
+    const char *missed = strstr(log, mark);
+    char name[64] = "";
+    if (missed)
+        snprintf(name, sizeof name, "%.*s", (int)strcspn(missed + strlen(mark), "\""),
+                 missed + strlen(mark));
+    const struct vk_embedded *header = vk_embedded_find(vk_embedded_headers, name);
+    if (header && header - vk_embedded_headers < VK_MOST_STAND_INS &&
+        needs->withheld[header - vk_embedded_headers])
+        needs->withheld[header - vk_embedded_headers] = false;
+    else
+        memset(needs->withheld, 0, sizeof needs->withheld);
+}
+
 /* Sets *again if the run has shown a new need. */
 static int run(struct compile *compile, enum vk_precompiled use, bool *again)
 {
@@ -46,6 +66,7 @@ static int run(struct compile *compile, enum vk_precompiled use, bool *again)
                            .respell = compilation->respell,
                            .trace = &compile->trace,
                            .in_memory = needs->in_memory,
+                           .withheld = needs->withheld,
                            .use = use,
                            .header = header.fd};
     struct vk_compilation supplied = *compilation;
@@ -61,6 +82,8 @@ static int run(struct compile *compile, enum vk_precompiled use, bool *again)
         needs->shown = hiding.shown;
     else if (failed && view.wants_in_memory && !needs->in_memory)
         needs->in_memory = true;
+    else if (failed && view.withholds)
+        offer_stand_ins(needs, compile->output->log.data);
     else if (failed && vk_supplies_extend(&needs->supplies, compile->output->log.data))
         *again = true;
     else if (failed && vk_hiding_shows_tested(&hiding))
@@ -72,8 +95,9 @@ static int run(struct compile *compile, enum vk_precompiled use, bool *again)
     return status;
 }
 
-/* A header in memory that bare NVRTC would not find could change the answer of __has_include, so a
- * source that asks gets those only if it fails without. */
+/* A header that bare NVRTC would not find changes the answer of __has_include, so a source that
+ * asks gets such headers only if it fails without. Those that valkern has always had are the
+ * exception. */
 static int run_until_settled(struct compile *compile, enum vk_precompiled use)
 {
     const struct vk_compilation *compilation = compile->compilation;
@@ -83,6 +107,9 @@ static int run_until_settled(struct compile *compile, enum vk_precompiled use)
     for (int i = 0; i < source->count; i++)
         vk_hiding_see_user(&hiding, source->files[i].text.data);
     compile->needs = (struct needs){.shown = hiding.shown, .in_memory = !source->finder->tests};
+    for (int i = 0; source->finder->tests && i < VK_MOST_STAND_INS && vk_embedded_headers[i].name;
+         i++)
+        compile->needs.withheld[i] = !vk_format1_reserves(vk_embedded_headers[i].name);
     for (bool again = true; again;)
         status = run(compile, use, &again);
     return status;

@@ -163,13 +163,24 @@ static struct vk_page *wrapper_page(struct vk_view *view, const char *path, cons
     return add_page(view, path, &text, 0);
 }
 
+static bool is_withheld(struct vk_view *view, const char *name)
+{
+    const struct vk_embedded *header = view->inside || !vk_page_current(&view->pages)
+                                           ? NULL
+                                           : vk_embedded_find(vk_embedded_headers, name);
+    bool withheld = header && header - vk_embedded_headers < VK_MOST_STAND_INS &&
+                    view->withheld[header - vk_embedded_headers];
+    view->withholds |= withheld;
+    return withheld;
+}
+
 static struct vk_page *stand_in_page(struct vk_view *view, const char *path, const char *spelled)
 {
     char name[PATH_MAX];
     struct vk_buf text = {0};
     vk_join_names(name, "", spelled);
     const struct vk_embedded *header = vk_embedded_find(vk_embedded_headers, name);
-    if (!header)
+    if (!header || is_withheld(view, name))
         return NULL;
     vk_hiding_see_toolkit(view->hiding, header->text.data);
     vk_add_named(&text, name, header->text.data);
@@ -248,7 +259,9 @@ static struct vk_page *pass_gate(struct vk_view *view, const char *path, struct 
     if (view->inside)
         return NULL;
     if (gate.number == view->finder->folder_count)
-        return is_supplied(view, gate.name) ? wrapper_page(view, path, gate.name) : NULL;
+        return is_supplied(view, gate.name) && !is_withheld(view, gate.name)
+                   ? wrapper_page(view, path, gate.name)
+                   : NULL;
     if (!view->found || view->found->way != VK_IN_TOOLKIT || view->found->folder != gate.number)
         return NULL;
     snprintf(behind, sizeof behind, FOLDER "%s", USER, gate.number, gate.name);

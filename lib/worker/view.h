@@ -14,6 +14,7 @@
 #include "worker/intercept.h"
 #include "worker/pages.h"
 
+enum { VK_MOST_STAND_INS = 512 };
 #define VK_VIEW_PRECOMPILED "/valkern/precompiled"
 enum vk_precompiled { VK_NO_HEADER, VK_MAKE_HEADER, VK_USE_HEADER };
 
@@ -26,11 +27,14 @@ struct vk_view {
     void (*respell)(const char *text,
                     struct vk_buf *out); /* optional: for each of the user's files */
     struct vk_trace *trace;
-    bool in_memory; /* a header in memory may be found by VK_IN_MEMORY */
+    bool in_memory;       /* a header in memory may be found by VK_IN_MEMORY */
+    const bool *withheld; /* by their places in vk_embedded_headers, the stand-ins that the user's
+                             files do not find */
     enum vk_precompiled use;
     int header; /* the descriptor of VK_VIEW_PRECOMPILED */
 
     bool wants_in_memory; /* with in_memory, one more header would have been found */
+    bool withholds;       /* a stand-in has been sought and withheld */
     bool has_main, has_header;
     int status;
     struct vk_buf error;
