@@ -85,7 +85,7 @@ for name in next early; do
     ok "$name: a pack is the same bytes from any folder, with -lineinfo too" cmp here.valpack there.valpack
 done
 mkdir built && warm early -o built/early.valpack --depfile built/early.d
-ok 'outside the sources, the rule names folders, which Ninja reads too' test "$(grep -c wildcard built/early.d) $(grep -cx 'early/src:' built/early.d)" = '0 1'
+ok 'outside the sources, the rule names folders, which Ninja reads too' test "$(grep -c wildcard built/early.d) $(grep -cxF '.:' built/early.d)" = '0 1'
 
 tree macros 4 '#include <mma.h>\n#define V int(sizeof(T))' -DT=float --pre-include=cuda_bf16.h
 gives "-D macros are hidden from the toolkit's headers, however those are included" macros 4 1

@@ -94,6 +94,8 @@ else
         ok 'CMake, C++' ended 0 width
         run tarball-moved/bin/valkern list app/build/kernels.valpack
         ok 'the pack has both kernels' ended 0 'width=32' 'n=2'
+        run tarball-moved/bin/valkern show app/build/inherited.valpack ruled n=5 --json
+        is "LIKE gives a pack the folders and definitions of a target's libraries" "$(json 'j["shared_bytes"]')" 40
         is 'an idle build leaves the pack alone' "$(rebuilt_parts)" ''
         cp app/build/kernels.valpack before
         echo '#define VALUE 2' >app/value.h

@@ -118,13 +118,13 @@ static void print_table(const struct line *lines, size_t count)
            count - variants, variants, vk_amount(cubins).text, vk_amount(stored).text);
 }
 
-static int run(struct vk_builder *base, const struct vk_args *args)
+static int run(struct vk_builder *builder, const struct vk_args *args)
 {
     struct listing listing = {.names = vk_flag_all(args, "--kernel")};
     struct vk_cache_file file;
     if (args->word_count > 1)
         return vk_usage("list takes one pack at most");
-    int status = vk_cli_open(base, args->words[0], &file);
+    int status = vk_cli_open(builder, args->words[0], &file);
     bool readable = !status || status == VK_ABSENT;
     status = status == VK_ABSENT ? VALKERN_OK : status;
     for (size_t i = 0; readable && i < file.found_count && status <= 0; i++) {

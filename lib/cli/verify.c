@@ -63,12 +63,12 @@ static int check_entries(struct vk_db *db, struct report *report)
     return tracked ? note(report, vk_tree_check_free_list(&db->tree)) : VALKERN_OK;
 }
 
-static int verify(struct vk_builder *base, const char *pack, bool json)
+static int verify(struct vk_builder *builder, const char *pack, bool json)
 {
     struct report report = {.json = json};
     struct vk_cache_file file;
     fputs(json ? "{\"damage\": [" : "", stdout);
-    int status = vk_cli_open(base, pack, &file);
+    int status = vk_cli_open(builder, pack, &file);
     for (size_t i = 0; !status && i < file.found_count; i++)
         status = check_entries(&file.found[i], &report);
     if (!status && pack)
@@ -90,11 +90,11 @@ static int verify(struct vk_builder *base, const char *pack, bool json)
     return status ? vk_exit(status) : report.problems ? VK_EXIT_FAILED : 0;
 }
 
-static int run(struct vk_builder *base, const struct vk_args *args)
+static int run(struct vk_builder *builder, const struct vk_args *args)
 {
     if (args->word_count > 1)
         return vk_usage("verify takes one pack at most");
-    return verify(base, args->words[0], vk_flag(args, "--json"));
+    return verify(builder, args->words[0], vk_flag(args, "--json"));
 }
 
 const struct vk_command vk_verify = {"verify",

@@ -46,10 +46,10 @@ static void offer_stand_ins(struct needs *needs, const char *log)
     if (missed)
         snprintf(name, sizeof name, "%.*s", (int)strcspn(missed + strlen(mark), "\""),
                  missed + strlen(mark));
-    const struct vk_embedded *header = vk_embedded_find(vk_embedded_headers, name);
-    if (header && header - vk_embedded_headers < VK_MOST_STAND_INS &&
-        needs->withheld[header - vk_embedded_headers])
-        needs->withheld[header - vk_embedded_headers] = false;
+    const struct vk_embedded *file = vk_embedded_find(vk_embedded_headers, name);
+    if (file && file - vk_embedded_headers < VK_MOST_STAND_INS &&
+        needs->withheld[file - vk_embedded_headers])
+        needs->withheld[file - vk_embedded_headers] = false;
     else
         memset(needs->withheld, 0, sizeof needs->withheld);
 }

@@ -21,3 +21,9 @@ endif()
 valkern_add_pack(kernels ARCH 90
     WARM fill.cu fill width=32
     WARM put.cu "put<int,{n}>" n=1,2)
+
+add_library(rules INTERFACE)
+target_include_directories(rules INTERFACE rules)
+target_compile_definitions(rules INTERFACE ORDER=3 "REAL=unsigned short")
+target_link_libraries(shared PRIVATE rules)
+valkern_add_pack(inherited ARCH 90 LIKE shared WARM ruled.cu "ruled<{n}>" n=5)
