@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/os.h"
@@ -204,7 +205,8 @@ static double record(int count)
                        NULL);
 }
 
-int main(void)
+/* An argument picks the kinds whose names contain it. */
+int main(int argc, char **argv)
 {
     static const struct {
         double (*run)(int);
@@ -232,6 +234,9 @@ int main(void)
     MUST(vk_device_open(name));
     for (size_t i = 0; i < VK_COUNT(cases); i++) {
         double tenth = INFINITY, whole = INFINITY;
+        if (argc > 1 && !strstr(cases[i].what, argv[1]))
+            continue;
+
         for (int round = 0; round < ROUNDS; round++) {
             /* Ten in a row, since one alone would catch quiet moments that the whole cannot. */
             double ten = 0;
