@@ -1,6 +1,8 @@
 /* For random include trees, valkern's code is bare NVRTC's: when it is compiled, from the cache,
- * after a move, from the stored source alone, and after edits. Usage: 140-trees [COUNT
- * [FIRST-SEED]] */
+ * after a move, from the stored source alone,  and after edits.
+ *
+ * Usage: 140-trees [COUNT [FIRST-SEED]]. With KEEP_TREE set, it stops at the first tree that fails,
+ * and leaves that to be looked at. */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -98,6 +98,7 @@ ok 'an unknown option is refused' ended 2 'no-such-thing'
     for ((i = 1; i <= 40; i++)); do echo "#define M$i M$((i - 1)) M$((i - 1))"; done
     echo '__global__ void k(int *out) { M40 }'
 } >endless.cu
+# shellcheck disable=SC2317 # ok() calls it
 is_clean() {
     for ((i = 0; i < 100; i++)); do
         test -z "$(ls tmp)" && ! find /proc/[0-9]*/cwd -maxdepth 0 -lname "$TMPDIR/*" 2>/dev/null | grep -q . && return

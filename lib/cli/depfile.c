@@ -14,9 +14,11 @@
 
 #include "base/os.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `path` is declared here */
 #define EACH_PATH(path, list)                                                           \
     for (const char *path = vk_buf_text(list); path < vk_buf_text(list) + (list)->size; \
          path += strlen(path) + 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static void add_name(struct vk_buf *out, const char *path)
 {

@@ -458,6 +458,8 @@ static int answer(struct vk_finder *finder, struct vk_lookup *lookup)
 int vk_find(struct vk_finder *finder, enum vk_way way, struct vk_lookup *base, const char *name,
             struct vk_lookup **lookup)
 {
+    if (!base && !vk_way_suits(way, NULL))
+        return vk_fail(VALKERN_ERROR_SOURCE, "%s is sought from no file", name);
     if ((*lookup = vk_recall(finder, way, base, name)))
         return VALKERN_OK;
     struct vk_lookup draft = {.way = way,

@@ -195,12 +195,12 @@ static int follow_all(struct guess *guess, struct vk_options *options)
     int status = VALKERN_OK;
     for (int i = 0; i < options->count && !status; i++) {
         const char **option = &options->list[i];
+        guess->finder->unsure |=
+            strstr(*option, "-no-source-include") || strstr(*option, "__has_include");
         if ((*option)[1] == 'D')
             vk_macros_define(&guess->macros, *option + 2);
         else if (!strncmp(*option, VK_PRE_INCLUDE, strlen(VK_PRE_INCLUDE)))
             status = pre_include(guess, option);
-        guess->finder->unsure |=
-            strstr(*option, "-no-source-include") || strstr(*option, "__has_include");
     }
     /* A header that a macro names may define more macros, so go round until nothing is new. */
     for (int scanned = 0; !status && scanned < vk_list_count(files);) {

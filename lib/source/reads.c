@@ -213,7 +213,7 @@ static int replay_lookup(struct replay *replay, const char *name, struct vk_trac
         replay->met += replay->digest.data != NULL;
     else if (!status && !(status = compare(replay, lookup)))
         status = vk_list_add(&trace->lookups, lookup);
-    vk_buf_add(&replay->lookups, &lookup, sizeof lookup);
+    vk_buf_add(&replay->lookups, &lookup, sizeof(void *));
     replay->digest = (struct vk_span){0};
     return status ? status : vk_buf_status(&replay->lookups);
 }

@@ -11,6 +11,7 @@ put() {
 # tree NAME V LINES OPTION...: V is the right value. Any other files follow, by put.
 declare -A right options_of
 trees=()
+# shellcheck disable=SC2034 # the tests read these
 tree() {
     trees+=("$1") right[$1]=$2 options_of[$1]=${*:4}
     put "$1/src/k.cu" "$3\n#ifndef V\n#define V 1\n#endif\ntemplate <int N> __global__ void $1(int *out)\n{
