@@ -14,24 +14,28 @@ static int check(size_t size, size_t first, size_t today, const char *name, cons
                    macro, size > today ? ", and use a library no older than valkern.h" : "");
 }
 
+/* Every such struct starts with its size. */
+static int take(void *whole, size_t today, const void *given, size_t first, const char *name,
+                const char *macro)
+{
+    size_t size = *(const size_t *)given;
+    int status = check(size, first, today, name, macro);
+    memset(whole, 0, today);
+    memcpy(whole, given, status ? 0 : size);
+    *(size_t *)whole = today;
+    return status;
+}
+
 int vk_take_spec(valkern_spec *spec, const valkern_spec *given)
 {
-    int status = check(given->struct_size, END_OF(valkern_spec, fallback_takes_sizes), sizeof *spec,
-                       "spec", "VALKERN_SPEC_INIT");
-    *spec = (valkern_spec){0};
-    memcpy(spec, given, status ? 0 : given->struct_size);
-    spec->struct_size = sizeof *spec;
-    return status;
+    return take(spec, sizeof *spec, given, END_OF(valkern_spec, fallback_takes_sizes), "spec",
+                "VALKERN_SPEC_INIT");
 }
 
 int vk_take_config(valkern_config *config, const valkern_config *given)
 {
-    int status = check(given->struct_size, END_OF(valkern_config, shared_bytes), sizeof *config,
-                       "config", "VALKERN_CONFIG_INIT");
-    *config = (valkern_config){0};
-    memcpy(config, given, status ? 0 : given->struct_size);
-    config->struct_size = sizeof *config;
-    return status;
+    return take(config, sizeof *config, given, END_OF(valkern_config, shared_bytes), "config",
+                "VALKERN_CONFIG_INIT");
 }
 
 int vk_give_counters(valkern_counters *given, const valkern_counters *counters)
