@@ -34,10 +34,10 @@ static void send_reply(const struct vk_reply *reply)
     vk_buf_free(&frame);
 }
 
-static uint64_t resident_bytes(void)
+uint64_t vk_resident_bytes(const char *statm)
 {
     char line[128] = "", *second;
-    FILE *file = fopen("/proc/self/statm", "re");
+    FILE *file = fopen(statm, "re");
     if (file && !fgets(line, sizeof line, file))
         *line = 0;
     if (file)
@@ -51,7 +51,7 @@ static void check_limits(void)
 {
     if (++dog.ticks > (uint64_t)dog.timeout * TICKS_PER_SECOND)
         vk_set_error("the compile took longer than compile_timeout, %u seconds", dog.timeout);
-    else if (resident_bytes() > dog.memory)
+    else if (vk_resident_bytes("/proc/self/statm") > dog.memory)
         vk_set_error("the compile took more memory than worker_memory, %s bytes",
                      vk_digits(dog.memory).text);
     else

@@ -15,4 +15,7 @@ void vk_watchdog_time(bool on);
 uint64_t vk_watchdog_memory(void);
 void vk_watchdog_reply(const struct vk_reply *reply);
 
+/* Of the process that has this file under /proc, or 0 if it has gone. */
+uint64_t vk_resident_bytes(const char *statm);
+
 #endif

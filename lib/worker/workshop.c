@@ -133,20 +133,17 @@ int vk_workshop_read(const struct vk_workshop *workshop, const char *name, struc
 static uint64_t resident_bytes(pid_t group)
 {
     glob_t found;
-    uint64_t pages = 0;
+    uint64_t bytes = 0;
     for (size_t i = glob("/proc/[0-9]*", GLOB_NOSORT, NULL, &found) ? SIZE_MAX : 0;
          i < found.gl_pathc; i++) {
-        char path[64], line[1024] = "";
+        char path[64];
         if (getpgid((pid_t)strtol(vk_base_name(found.gl_pathv[i]), NULL, 10)) != group)
             continue;
         snprintf(path, sizeof path, "%s/statm", found.gl_pathv[i]);
-        int fd = vk_open(AT_FDCWD, path, O_RDONLY, 0);
-        vk_read_at(fd, line, sizeof line - 1, 0);
-        vk_close(&fd);
-        pages += strtoull(line + strcspn(line, " "), NULL, 10);
+        bytes += vk_resident_bytes(path);
     }
     globfree(&found);
-    return pages * (uint64_t)sysconf(_SC_PAGESIZE);
+    return bytes;
 }
 
 static int await(const struct vk_workshop *workshop, pid_t child, int *outcome)
