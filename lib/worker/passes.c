@@ -40,16 +40,15 @@ static struct {
 /* The one that the log misses, or else all. */
 static void offer_stand_ins(struct needs *needs, const char *log)
 {
-    static const char mark[] = "cannot open source file \"";
+    static const char mark[] = VK_MISSED_HEADER;
     const char *missed = strstr(log, mark);
     char name[64] = "";
     if (missed)
         snprintf(name, sizeof name, "%.*s", (int)strcspn(missed + strlen(mark), "\""),
                  missed + strlen(mark));
-    const struct vk_embedded *file = vk_embedded_find(vk_embedded_headers, name);
-    if (file && file - vk_embedded_headers < VK_MOST_STAND_INS &&
-        needs->withheld[file - vk_embedded_headers])
-        needs->withheld[file - vk_embedded_headers] = false;
+    int number = vk_stand_in_number(name);
+    if (number >= 0 && needs->withheld[number])
+        needs->withheld[number] = false;
     else
         memset(needs->withheld, 0, sizeof needs->withheld);
 }

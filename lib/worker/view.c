@@ -163,13 +163,18 @@ static struct vk_page *wrapper_page(struct vk_view *view, const char *path, cons
     return add_page(view, path, &text, 0);
 }
 
+int vk_stand_in_number(const char *name)
+{
+    const struct vk_embedded *header = vk_embedded_find(vk_embedded_headers, name);
+    return header && header - vk_embedded_headers < VK_MOST_STAND_INS
+               ? (int)(header - vk_embedded_headers)
+               : -1;
+}
+
 static bool is_withheld(struct vk_view *view, const char *name)
 {
-    const struct vk_embedded *header = view->inside || !vk_page_current(&view->pages)
-                                           ? NULL
-                                           : vk_embedded_find(vk_embedded_headers, name);
-    bool withheld = header && header - vk_embedded_headers < VK_MOST_STAND_INS &&
-                    view->withheld[header - vk_embedded_headers];
+    int number = view->inside || !vk_page_current(&view->pages) ? -1 : vk_stand_in_number(name);
+    bool withheld = number >= 0 && view->withheld[number];
     view->withholds |= withheld;
     return withheld;
 }
@@ -348,12 +353,18 @@ static struct vk_page *own_page(struct vk_view *view, const char *path, struct p
     return page;
 }
 
+/* Whether the search in hand has come to this place. */
+static bool is_searched(const struct vk_view *view, struct place place)
+{
+    return place.kind == USER && view->search && place.number == view->gate &&
+           !strcmp(place.name, view->search->name);
+}
+
 static struct vk_page *find_page(struct vk_view *view, const char *path)
 {
     struct place place = {0};
     bool ours = parse(path, &place);
-    if (ours && place.kind == USER && view->search && place.number == view->gate &&
-        !strcmp(place.name, view->search->name))
+    if (ours && is_searched(view, place))
         return view->found && view->found->folder == place.number ? end_search(view, path) : NULL;
     struct vk_page *page = vk_page_find(&view->pages, path),
                    *includer = vk_page_current(&view->pages);
@@ -452,8 +463,7 @@ static enum vk_answer describe_path(struct vk_interceptor *self, const char *pat
     struct vk_view *view = (struct vk_view *)self;
     struct place place;
     const struct vk_page *page = vk_page_find(&view->pages, path);
-    bool searching = view->search && parse(path, &place) && place.kind == USER &&
-                     place.number == view->gate && !strcmp(place.name, view->search->name);
+    bool searching = parse(path, &place) && is_searched(view, place);
     if (!strcmp(path, VK_VIEW_PRECOMPILED))
         return (view->use == VK_USE_HEADER || view->has_header) && !fstat(view->header, info)
                    ? VK_SERVED
@@ -531,7 +541,7 @@ int vk_view_end(struct vk_view *view, bool compiled)
 static bool explain_stray(const struct vk_view *view, const char *line, size_t length,
                           struct vk_buf *out)
 {
-    static const char mark[] = "cannot open source file \"";
+    static const char mark[] = VK_MISSED_HEADER;
     const char *message = memmem(line, length, mark, strlen(mark)),
                *strays = vk_buf_text(&view->strays);
     for (const char *name = strays, *folder; message && name < strays + view->strays.size;

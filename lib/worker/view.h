@@ -15,6 +15,11 @@
 #include "worker/pages.h"
 
 enum { VK_MOST_STAND_INS = 512 };
+/* Its place in a view's `withheld`, or -1 if it has none. */
+int vk_stand_in_number(const char *name);
+
+/* In the compiler's log, this comes before the name of a header that it did not find. */
+#define VK_MISSED_HEADER "cannot open source file \""
 #define VK_VIEW_PRECOMPILED "/valkern/precompiled"
 enum vk_precompiled { VK_NO_HEADER, VK_MAKE_HEADER, VK_USE_HEADER };
 
