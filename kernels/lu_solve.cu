@@ -8,6 +8,9 @@
 // steps the rows are sorted into shared memory, and only the unfinished ones are dealt out again.
 #include "systems.cuh"
 
+// With more rows to a thread, the phases can take minutes to compile.
+enum { MOST_ROWS = 6, PANEL = 4 };
+
 // A row's tag is 31 less its place in the deal until it has been the pivot, and then negative.
 __device__ inline int pivot_of(int step)
 {
@@ -68,15 +71,16 @@ VAL_KERNEL(lu_solve, VAL(n), VAL(nrhs), const T *a, long long stride_a, T *b, lo
                                                  : 16);
     VAL_TUNE(team, usual, n > 26 ? usual : val::ceil_div(usual, 2), n <= 12 ? 2 * usual : usual);
     VAL_LET(usual_threads, 2 * nrhs > n ? 32 : n <= 2 ? 128 : 64);
-    VAL_TUNE(threads, usual_threads, n <= 6 || n > 24 ? 2 * usual_threads : usual_threads,
-             n > 24 ? 32 : usual_threads);
+    VAL_TUNE(threads, usual_threads, n <= 6 || n > 24 ? 2 * usual_threads : usual_threads);
     // Large systems are short of instructions, so they may gain by bulk copies.
     VAL_TUNE(bulk, 0, n > 16);
     SYSTEMS_LAYOUT(!bulk);
-    // With more rows, the phases can take minutes to compile.
-    VAL_REQUIRE(rows <= 6);
+    VAL_REQUIRE(rows <= MOST_ROWS);
     // How many rows fewer a thread has in each phase than in the last.
     VAL_TUNE(shed, n > 16 ? 1 : rows, n > 10 && n <= 20 && rows > 2 ? 2 : n > 16 ? 1 : rows);
+    // A read of shared memory costs less than a shuffle. So a phase's first steps may keep to a
+    // panel of columns, and each thread then works out the rest of their pivot rows from the deal.
+    VAL_TUNE(panel, 0, n > 16 ? PANEL : 0);
     // Left to itself the compiler takes so many registers that too few warps hide each other's
     // waits.
     VAL_LET(warps, val::min(8, 512 / (rows * n * VAL_SIZEOF(T) / 4 + 3 * rows + 10)));
@@ -103,22 +107,29 @@ VAL_KERNEL(lu_solve, VAL(n), VAL(nrhs), const T *a, long long stride_a, T *b, lo
     VAL_UNROLL
     for (int held = rows; held > 0; held -= shed) {
         const int start = max(0, n - held * team), end = n - max(0, held - shed) * team;
+        const int early = FIXED_OR(end - start >= PANEL && n - start > PANEL ? +panel : 0, 0);
         const auto exists = [&](int r) { return held < rows || my.exists(r); };
         const auto element = [&](const T *column, int r) {
             return exists(r) ? column[start + my.row(r)] : 0;
         };
+        const auto dealt = [&](int row, int c) {
+            return held < rows ? sorted(start + row, c) : my.a(c)[row];
+        };
+        const auto take = [&](int r, int c) { mine[r][c] = exists(r) ? dealt(my.row(r), c) : 0; };
         VAL_UNROLL
         for (int r = 0; r < held; r++) {
             tag[r] = exists(r) ? 31 - my.row(r) : pivot_of(n);
             x[r] = element(my.b(0), r);
             VAL_UNROLL
             for (int c = start; c < n; c++)
-                mine[r][c] = held < rows ? sorted(start + my.row(r), c) : my.element(my.a(c), r);
+                if (!early || c < start + PANEL)
+                    take(r, c);
         }
 
-        // The first right-hand side is eliminated along with the matrix.
-        VAL_UNROLL
-        for (int j = start; j < end; j++) {
+        // Eliminates with column j, in the columns before `reach` and the first right-hand side.
+        // `then` gets the pivot's row in the deal, and a way to read that row's registers.
+        const auto step = [&](int j, int reach, auto then) __attribute__((always_inline))
+        {
             int best = -1, slot = 0;
             VAL_UNROLL
             for (int r = 0; r < held; r++)
@@ -129,7 +140,7 @@ VAL_KERNEL(lu_solve, VAL(n), VAL(nrhs), const T *a, long long stride_a, T *b, lo
                 if (place[r] == best)
                     tag[r] = pivot_of(j), slot = r;
             if (j == n - 1)
-                break;
+                return;
             // Registers take no index, so a variant selects among them.
             const auto in_pivot_row = [&](auto of_row) {
                 T value = of_row(FIXED_OR(0, slot));
@@ -151,13 +162,52 @@ VAL_KERNEL(lu_solve, VAL(n), VAL(nrhs), const T *a, long long stride_a, T *b, lo
                     mine[r][j] = tag[r] >= 0 ? multiple[r] : mine[r][j];
             }
             VAL_UNROLL
-            for (int c = j + 1; c < n; c++) {
+            for (int c = j + 1; c < reach; c++) {
                 const T factor = in_pivot_row([&](int r) { return mine[r][c]; });
                 VAL_UNROLL
                 for (int r = 0; r < held; r++)
                     mine[r][c] -= multiple[r] * factor;
             }
+            then(~best & 31, in_pivot_row);
+        };
+        if (early) {
+            T past_multiple[PANEL][MOST_ROWS], past_lower[PANEL][PANEL];
+            int past_row[PANEL];
+            VAL_UNROLL
+            for (int k = 0; k < PANEL; k++)
+                step(start + k, start + PANEL, [&](int row, auto in_pivot_row) {
+                    past_row[k] = row;
+                    VAL_UNROLL
+                    for (int r = 0; r < held; r++)
+                        past_multiple[k][r] = multiple[r];
+                    VAL_UNROLL
+                    for (int i = 0; i < k; i++)
+                        past_lower[k][i] = in_pivot_row([&](int r) { return past_multiple[i][r]; });
+                });
+            // These are the operations that those steps left out, in the same order.
+            VAL_UNROLL
+            for (int c = start + PANEL; c < n; c++) {
+                T factor[PANEL];
+                VAL_UNROLL
+                for (int r = 0; r < held; r++)
+                    take(r, c);
+                VAL_UNROLL
+                for (int k = 0; k < PANEL; k++) {
+                    factor[k] = dealt(past_row[k], c);
+                    VAL_UNROLL
+                    for (int i = 0; i < k; i++)
+                        factor[k] -= past_lower[k][i] * factor[i];
+                    VAL_UNROLL
+                    for (int r = 0; r < held; r++)
+                        mine[r][c] -= past_multiple[k][r] * factor[k];
+                }
+            }
         }
+        // With `early` in its bounds, the compiler would not unroll this.
+        VAL_UNROLL
+        for (int j = start; j < end; j++)
+            if (j >= start + early)
+                step(j, n, [](int, auto) {});
 
         // Unfinished rows keep their order, so that a tie goes the same way whatever the phases.
         __syncwarp();
