@@ -74,10 +74,10 @@ else
 fi
 if may_inspect ncu; then
     VALKERN_CACHE=$scratch/empty3 VALKERN_POLICY='wait' run ncu "${program[@]}" 4 counters
-    ok 'and under plain ncu' ended 0 '4 variant 4' 'compiles=1' 'stray'
+    ok 'and under ncu' ended 0 '4 variant 4' 'compiles=1' 'stray'
     VALKERN_POLICY='wait' run ncu --import-source yes --section SourceCounters -o report "${program[@]}" 4
     mv tree gone
-    run ncu --import report.ncu-rep --page source --print-source cuda,sass
+    run command ncu --import report.ncu-rep --page source --print-source cuda,sass
     ok "ncu's source page shows the user's files" ended 0 'the store of put.h' 'the call of k.cu'
 else
     skip ncu 'it is not installed, or not allowed here'

@@ -67,9 +67,14 @@ have_gpu() {
     return 1
 }
 
+# Other tests share the GPU. So this leaves its clocks alone, and asks for no hardware counters, which they would spoil.
+ncu() {
+    command ncu --clock-control none --section LaunchStats "$@"
+}
+
 # may_inspect TOOL: whether ncu or compute-sanitizer is installed, and this user and GPU allow it.
 may_inspect() {
-    command -v "$1" >/dev/null &&
+    type -P "$1" >/dev/null &&
         ! VALKERN_CACHE=$scratch/inspected "$1" drive "file=$top/t/data/probe.cu:probe" 1 2>&1 |
         grep -qE 'ERR_NVGPUCTRPERM|Failed to initialize the profiler|Device not supported'
 }
