@@ -162,7 +162,7 @@ proxied valkern tune slow/2.valsample --compile-only >/dev/null
 touch proxied/nvrtc.stall
 proxied exec valkern tune slow --trials 3 >out 2>err &
 ok 'a compile that does not end keeps the GPU from no other sample' \
-    timeout 60 bash -c 'until grep -qs ^winner slow/2-*.valtimes; do sleep 0.05; done'
+    timeout 60 bash -c 'until valkern list --cache proxied/cache --export - | grep -q ^twinned; do sleep 0.05; done'
 ok 'it keeps the tuner waiting' kill $!
 ok 'but does not hold up a stop' timeout 20 tail --pid $! -s 0.05 -f /dev/null
 rm proxied/nvrtc.stall
