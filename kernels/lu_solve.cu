@@ -37,7 +37,12 @@ __device__ inline float reciprocal(float x)
 
 __device__ inline double reciprocal(double x)
 {
-    return 1 / x;
+    const double scale = __double2hiint(x) & 0x40000000 ? 0x1p-64 : 0x1p64;
+    double guess;
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(x *= scale));
+    const double error = fma(-x, guess, 1.0);
+    guess = fma(guess, fma(error, error, error), guess);
+    return fma(guess, fma(-x, guess, 1.0), guess) * scale;
 }
 
 __device__ inline int highest(int value, int team)
@@ -71,7 +76,9 @@ VAL_KERNEL(lu_solve, VAL(n), VAL(nrhs), const T *a, long long stride_a, T *b, lo
                                                  : 16);
     VAL_TUNE(team, usual, n > 26 ? usual : val::ceil_div(usual, 2), n <= 12 ? 2 * usual : usual);
     VAL_LET(usual_threads, 2 * nrhs > n ? 32 : n <= 2 ? 128 : 64);
-    VAL_TUNE(threads, usual_threads, n <= 6 || n > 24 ? 2 * usual_threads : usual_threads);
+    // The code of large systems outgrows the instruction cache, but a block's warps keep in step.
+    VAL_TUNE(threads, usual_threads, n <= 6 || n > 24 ? 2 * usual_threads : usual_threads,
+             n > 24 ? 3 * usual_threads : usual_threads);
     // Large systems are short of instructions, so they may gain by bulk copies.
     VAL_TUNE(bulk, 0, n > 16);
     SYSTEMS_LAYOUT(!bulk);
