@@ -181,18 +181,19 @@ VAL_KERNEL(tensor3, VAL(p), VAL(q), const T *basis, const T *in, T *out, long lo
     VAL_LET(snug, val::ceil_div(group * most, val::round_up(val::ceil_div(group * most, 5), 32)));
     VAL_LET(usual_lines, mixed ? val::ceil_div(most, 32 * val::max(warps, 1)) : 4);
     VAL_TUNE(lines, usual_lines,
-             !heavy                              ? usual_lines
-             : group == 1 && most % 64 * q <= 64 ? most / 64
-                                                 : snug,
+             mixed && most % (32 * warps) * q <= 32 * warps ? most / (32 * warps)
+             : !heavy                                       ? usual_lines
+             : group == 1 && most % 64 * q <= 64            ? most / 64
+                                                            : snug,
              !heavy || group > 1   ? usual_lines
              : most % 32 * q <= 32 ? most / 32
                                    : val::ceil_div(most, 32));
     // Unrolled in full, the three passes may not fit the instruction cache.
     VAL_TUNE(unroll, q, heavy || mixed ? val::ceil_div(q, 2) : q,
              heavy || mixed ? val::ceil_div(q, 4) : q);
-    VAL_LET(full, group * most / lines / 32 * 32);
-    VAL_LET(strays,
-            heavy && group * most > lines * full && (group * most - lines * full) * q <= full);
+    VAL_LET(full, mixed ? 32 * warps : group * most / lines / 32 * 32);
+    VAL_LET(strays, (heavy || mixed) && group * most > lines * full &&
+                        (group * most - lines * full) * q <= full);
     VAL_LET(threads, warps    ? 32 * warps
                      : strays ? full
                               : val::round_up(val::ceil_div(group * most, lines), 32));

@@ -26,6 +26,7 @@ from gpu import Kernel
 # Small samples are quick to copy. But above these sizes blocks run for long, and a small batch
 # would favour the candidate whose last blocks happen to fill the GPU.
 SMALL_UP_TO = {"gemm": 32, "lu_solve": 10, "tensor3": 10, "cholesky": 32}
+LARGE_MIB = {"tensor3": 512, "lu_solve": 256}
 # All other candidates give the bits of their defaults.
 TOLERANCE = {"tensor3": 1e-5}
 
@@ -38,7 +39,7 @@ def sample(kernel: str, folder: Path) -> None:
                 large = sizes[0] > SMALL_UP_TO.get(kernel, -1)
                 if (kernel, name, large) == ("gemm", "double", True):
                     continue  # the matrix instruction leaves next to nothing to choose
-                cases.OPERAND_BYTES = (128 if large else 64) << 20
+                cases.OPERAND_BYTES = (LARGE_MIB.get(kernel, 128) if large else 64) << 20
                 problem = series.make(sizes, dtype, 0)
                 problem.reset()  # outputs of zeros take no room in a sample
                 build.bind([*map(c_int, sizes), *problem.args])()
