@@ -17,7 +17,7 @@ template <bool Bulk> struct mover {
     {
         stage::load(shared, shape, global, stride, count, threads);
     }
-    __device__ void prefetch(const T *, long long, long long) const
+    static __device__ void prefetch(const T *, long long, long long)
     {
     }
     __device__ void wait() const
@@ -92,7 +92,7 @@ template <> struct mover<true> {
 
     // Has the L2 cache fetch what a block some microseconds later will load. `mine` starts this
     // block's `count` elements, and the array has at least `left` from there on.
-    __device__ void prefetch(const T *mine, long long count, long long left) const
+    static __device__ void prefetch(const T *mine, long long count, long long left)
     {
         constexpr long long ahead = (3 << 20) / sizeof(T);
         if (threadIdx.x == 0 && ahead + count + LANES <= left)

@@ -5,7 +5,9 @@
 // and the strays at both ends as single elements. Short rows would be mostly strays, so
 // a block first copies many of them to a tile in shared memory.
 #pragma once
-#include "packed.cuh"
+#include "packed.cuh" // first, since it declares T
+
+#include "bulk.cuh"
 
 // The vectors that a thread should take. More of them spread its fixed costs, but take registers.
 #ifndef ROWS_SHARE
@@ -271,6 +273,16 @@ class row : shape
                               false);
     }
 };
+
+// Has the L2 cache fetch a later block's rows. That pays where too few of a multiprocessor's rows
+// are on their way from memory, and costs a little where its instructions are the limit.
+__device__ __forceinline__ void prefetch(shape plan, const T *in, int columns, long long count)
+{
+    const long long first = (long long)blockIdx.x * plan.teams;
+    if (!plan.turns)
+        stage::mover<true>::prefetch(in + first * columns, plan.teams * columns,
+                                     (count - first) * columns);
+}
 
 // Calls work(row) for this thread's rows. In the last block's tile, teams beyond the last row work
 // on a part that is not stored.
