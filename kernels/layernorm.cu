@@ -16,9 +16,10 @@ VAL_KERNEL(layernorm, const T *in, const T *weight, const T *bias, T *out, doubl
     VAL_TUNE(share, ROWS_SHARE(capacity, aligned), 2, 4, 8);
     ROWS_SHAPE(shape, count, capacity, aligned, share);
     // The compiler would take more to load the weights early, and fewer rows would fit the GPU.
-    VAL_MAX_REGISTERS(slots && slots <= 4 ? 48 : team < 32 ? 80 : team < 512 ? 72 : 64);
+    VAL_MAX_REGISTERS(slots && slots <= 4 ? 48 : slots && team < 32 ? 80 : team < 512 ? 72 : 64);
 
-    rows::prefetch(shape, in, columns, count);
+    if (aligned || capacity >= 512)
+        rows::prefetch(shape, in, columns, count);
     rows::each(shape, in, out, columns, count, [=](rows::row row) {
         const real mean = row.mean([](real x) { return x; });
         const auto centered = row.once([=](real x) { return x - mean; });

@@ -275,11 +275,12 @@ class row : shape
 };
 
 // Has the L2 cache fetch a later block's rows. That pays where too few of a multiprocessor's rows
-// are on their way from memory, and costs a little where its instructions are the limit.
+// are on their way from memory, and costs a little where its instructions are the limit. Rows
+// that fill the registers lose by it.
 __device__ __forceinline__ void prefetch(shape plan, const T *in, int columns, long long count)
 {
     const long long first = (long long)blockIdx.x * plan.teams;
-    if (!plan.turns)
+    if (!plan.turns && plan.capacity * sizeof(T) < 128 << 10)
         stage::mover<true>::prefetch(in + first * columns, plan.teams * columns,
                                      (count - first) * columns);
 }

@@ -15,7 +15,7 @@ VAL_KERNEL(softmax, const T *in, T *out, int columns, long long count)
     VAL_TUNE(share, ROWS_SHARE(capacity, aligned), 2, 4, 8);
     ROWS_SHAPE(shape, count, capacity, aligned, share);
 
-    if (aligned || team > 32)
+    if (team > 32)
         rows::prefetch(shape, in, columns, count);
     rows::each(shape, in, out, columns, count, [](rows::row row) {
         const real top = row.largest();
