@@ -87,7 +87,9 @@ VAL_KERNEL(lu_solve, VAL(n), VAL(nrhs), const T *a, long long stride_a, T *b, lo
     VAL_TUNE(shed, n > 16 ? 1 : rows, n > 10 && n <= 20 && rows > 2 ? 2 : n > 16 ? 1 : rows);
     // A read of shared memory costs less than a shuffle. So a phase's first steps may keep to a
     // panel of columns, and each thread then works out the rest of their pivot rows from the deal.
-    VAL_TUNE(panel, 0, n > 16 ? PANEL : 0);
+    VAL_TUNE(panel, 0, n > 16 && (n <= 24 || LANES == 2) ? PANEL : 0);
+    // If rows are dealt out backward, the highest bid is the pivot's lane as it stands.
+    VAL_TUNE(backward, 0, n > 24 && LANES == 4 && bulk);
     // Left to itself the compiler takes so many registers that too few warps hide each other's
     // waits.
     VAL_LET(warps, val::min(8, 512 / (rows * n * VAL_SIZEOF(T) / 4 + 3 * rows + 10)));
@@ -101,10 +103,12 @@ VAL_KERNEL(lu_solve, VAL(n), VAL(nrhs), const T *a, long long stride_a, T *b, lo
     VAL_LOCAL(int, tag, rows);
     VAL_LOCAL(int, place, rows);
 
-    const systems<const T, FIXED_OR(bulk, false)> my(n, nrhs, team, threads, tile_a, span_a, a,
-                                                     stride_a, tile_b, b, stride_b, batch);
+    const systems<const T, FIXED_OR(bulk, false), FIXED_OR(backward, false)> my(
+        n, nrhs, team, threads, tile_a, span_a, a, stride_a, tile_b, b, stride_b, batch);
     const unsigned mates = WHOLE_WARP >> (32 - team) << (threadIdx.x % 32 - my.lane);
-    const unsigned lower_mates = mates & ~(WHOLE_WARP << threadIdx.x % 32);
+    const unsigned earlier_mates =
+        mates & (FIXED_OR(backward, false) ? WHOLE_WARP << 1 << threadIdx.x % 32
+                                           : ~(WHOLE_WARP << threadIdx.x % 32));
     // Once A has left its place, the matrices of neighbouring teams are woven together there, so
     // that each team keeps to banks of its own.
     const int woven = max(1, 8 * LANES / team), strand = my.matrix % woven;
@@ -122,7 +126,10 @@ VAL_KERNEL(lu_solve, VAL(n), VAL(nrhs), const T *a, long long stride_a, T *b, lo
         const auto dealt = [&](int row, int c) {
             return held < rows ? sorted(start + row, c) : my.a(c)[row];
         };
-        const auto take = [&](int r, int c) { mine[r][c] = exists(r) ? dealt(my.row(r), c) : 0; };
+        // A row that does not exist counts as finished, so any values will do for it.
+        const auto take = [&](int r, int c) {
+            mine[r][c] = dealt(exists(r) ? my.row(r) : n - 1, c);
+        };
         VAL_UNROLL
         for (int r = 0; r < held; r++) {
             tag[r] = exists(r) ? 31 - my.row(r) : pivot_of(n);
@@ -222,8 +229,8 @@ VAL_KERNEL(lu_solve, VAL(n), VAL(nrhs), const T *a, long long stride_a, T *b, lo
         VAL_UNROLL
         for (int r = 0; r < held; r++) {
             const unsigned unfinished = end < n ? __ballot_sync(WHOLE_WARP, tag[r] >= 0) : 0;
-            place[r] =
-                end < n && tag[r] >= 0 ? next + __popc(unfinished & lower_mates) : pivot_of(tag[r]);
+            place[r] = end < n && tag[r] >= 0 ? next + __popc(unfinished & earlier_mates)
+                                              : pivot_of(tag[r]);
             next += __popc(unfinished & mates);
             if (exists(r)) {
                 my.b(0)[place[r]] = x[r];
@@ -283,6 +290,8 @@ VAL_KERNEL(lu_solve, VAL(n), VAL(nrhs), const T *a, long long stride_a, T *b, lo
             x[r] = my.element(my.b(column), r);
         my.solve_upper(x, inverse, column, sorted);
     }
+    if (FIXED_OR(team >= 16, false))
+        return my.store_own_rows();
     __syncthreads();
     my.store(my.all_b);
 }

@@ -35,8 +35,9 @@ template <class Element> struct staged {
     }
 };
 
-// Teams past the end of the batch work on stale memory, so that warps stay whole.
-template <class Element, bool Bulk = false> struct systems {
+// Teams past the end of the batch work on stale memory, so that warps stay whole. With `Backward`,
+// the deal of rows starts at a team's last thread.
+template <class Element, bool Bulk = false, bool Backward = false> struct systems {
     staged<Element> all_a;
     staged<T> all_b;
     int n, team, threads;
@@ -75,7 +76,7 @@ template <class Element, bool Bulk = false> struct systems {
     // This thread's row number r, whether the matrix has it, and its element of a column.
     __device__ int row(int r) const
     {
-        return r * team + lane;
+        return Backward ? r * team + team - 1 - lane : r * team + lane;
     }
     __device__ bool exists(int r) const
     {
@@ -89,7 +90,7 @@ template <class Element, bool Bulk = false> struct systems {
     // The value that the owner of a row passes.
     __device__ T from_owner(T value, int row) const
     {
-        return team == 1 ? value : __shfl_sync(WHOLE_WARP, value, row, team);
+        return team == 1 ? value : __shfl_sync(WHOLE_WARP, value, Backward ? ~row : row, team);
     }
 
     // Solves U X = x for a column of B. `x` and `inverse` have this thread's rows of the right-hand
@@ -122,5 +123,20 @@ template <class Element, bool Bulk = false> struct systems {
     {
         if (all.shape.columns > 0)
             stage::store(all.shared, all.shape, all.global, all.stride, count, threads);
+    }
+
+    // Each thread stores its own rows of B. That needs no barrier, but only a large team's writes
+    // are long enough.
+    __device__ __forceinline__ void store_own_rows() const
+    {
+        if (matrix >= count)
+            return;
+#pragma unroll 1
+        for (int column = 0; column < all_b.shape.columns; column++) {
+            VAL_UNROLL
+            for (int r = 0; r * team < n; r++)
+                if (exists(r))
+                    all_b.global[matrix * all_b.stride + column * n + row(r)] = b(column)[row(r)];
+        }
     }
 };
